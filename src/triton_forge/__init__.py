@@ -1,0 +1,1 @@
+"""Builds Triton from pins: pins -> store -> origin -> finish -> package -> audit -> smoke."""

@@ -1,0 +1,1 @@
+"""Smoke tests and diagnosis for an installed Triton. Never imports triton_forge."""
