@@ -1,0 +1,42 @@
+"""Checks the kernels' numbers in Triton's interpreter. Needs TRITON_INTERPRET=1, and neither a GPU nor PyTorch."""
+
+from typing import Any
+
+import numpy as np
+import pytest
+
+from triton_smoke.kernels.cases import AUTOTUNED, CASES, Array, Case, autotune
+
+
+class HostTensor:
+    """As much of a PyTorch tensor as the interpreter asks for. Its copies to the host and back do nothing."""
+
+    def __init__(self, array: Array) -> None:
+        self.array = array
+        self.dtype = array.dtype
+
+    def data_ptr(self) -> int:
+        return int(self.array.ctypes.data)
+
+    def _itself(self, *arguments: object, **options: object) -> "HostTensor":
+        return self
+
+    cpu = to = untyped_storage = new_empty = set_ = copy_ = storage_offset = size = stride = _itself
+
+
+def wrapped(case: Case) -> dict[str, Any]:
+    arguments = case.fresh_arguments()
+    return {name: HostTensor(value) if isinstance(value, np.ndarray) else value for name, value in arguments.items()}
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=list(CASES))
+def test_interpreted_kernel_matches_numpy(case: Case) -> None:
+    arguments = wrapped(case)
+    case.kernel[case.grid](**arguments, **case.constants)
+    case.check(arguments["out"].array)
+
+
+def test_interpreted_autotuning_matches_numpy() -> None:
+    arguments = wrapped(AUTOTUNED)
+    autotune(arguments, synchronize=lambda: None)
+    AUTOTUNED.check(arguments["out"].array)
