@@ -1,0 +1,3 @@
+from triton_forge.cli import main
+
+raise SystemExit(main())

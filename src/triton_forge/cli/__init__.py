@@ -1,0 +1,44 @@
+"""The triton-forge command. Each module named in COMMANDS has `configure(parser)` and `run(args) -> int`."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from triton_forge.project import Project
+from triton_forge.reporting import exit_status
+
+COMMANDS = {
+    "fetch": "download every input of a build into the store",
+    "build": "build packages into dist/channel and dist/wheels",
+    "test": "install the built packages and run their smoke tests",
+    "audit": "check packages and wheels without running them",
+    "verify": "build again elsewhere and compare the bytes",
+    "render": "show the resolved recipes of any target",
+    "lock": "solve the build environments again and write locks/",
+    "bump": "move a pin",
+    "cache-key": "print the keys for a CI cache",
+    "nix-build": "build a flake output from the store, with no network",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="triton-forge", description="Builds Triton from pinned inputs.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if words[:1] == [name]:  # the others stay unimported, so that a build with nothing to do is quick
+            module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
+            module.configure(command)
+            command.add_argument("--project", type=Path, metavar="DIR", help="read pins, patches and recipes here")
+            command.add_argument("--dist", type=Path, metavar="DIR", help="where packages go (default: dist)")
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(words)
+
+    def work() -> int:
+        args.project = Project.find(args.project, args.dist)
+        return int(args.run(args))
+
+    return exit_status(work)
