@@ -2,11 +2,10 @@
 
 import argparse
 import importlib
-import importlib.util
 import sys
 from collections.abc import Sequence
 
-from triton_smoke import runner
+from triton_smoke import installed, runner
 from triton_smoke.errors import SmokeError
 
 BACKENDS = ("cuda", "metal")
@@ -30,12 +29,11 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 
 def smoke(backend: str, require_gpu: bool) -> int:
-    triton = importlib.util.find_spec("triton")
-    if triton is None or triton.origin is None:  # a folder with no __init__.py is what an uninstall leaves behind
-        raise SmokeError(f"Triton is not installed for {sys.executable}", "conda install triton, or pip install triton")
+    folder = installed.require_triton()
     suite: runner.Suite = importlib.import_module(f"triton_smoke.{backend}.suite").plan()
     if require_gpu and suite.gpu is None:
         raise SmokeError(f"--require-gpu was given, but {suite.why_no_gpu}", "run triton-doctor")
+    print(f"Triton {installed.triton_version(folder)} in {folder}")
     print(f"GPU: {suite.gpu}" if suite.gpu else f"GPU: none ({suite.why_no_gpu})", flush=True)
     counts = runner.run(suite)
     print(f"\n{counts}")

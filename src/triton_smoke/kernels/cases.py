@@ -1,6 +1,6 @@
 """Each kernel with its inputs and NumPy's answer. A backend supplies only the memory and the launch.
 
-arguments = {name: to_device(value) for name, value in case.fresh_arguments().items()}
+arguments = case.placed(to_device)
 case.kernel[case.grid](**arguments, **case.constants)
 case.check(to_host(arguments["out"]))
 """
@@ -41,6 +41,11 @@ class Case:
         return {
             name: value.copy() if isinstance(value, np.ndarray) else value for name, value in self.arguments.items()
         }
+
+    def placed(self, to_device: Callable[[Array], Any]) -> dict[str, Any]:
+        """Fresh arguments, with every array passed through `to_device`."""
+        fresh = self.fresh_arguments()
+        return {name: to_device(value) if isinstance(value, np.ndarray) else value for name, value in fresh.items()}
 
     def check(self, out: Array) -> None:
         np.testing.assert_allclose(

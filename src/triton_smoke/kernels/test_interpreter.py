@@ -1,8 +1,5 @@
 """Checks the kernels' numbers in Triton's interpreter. Needs TRITON_INTERPRET=1, and neither a GPU nor PyTorch."""
 
-from typing import Any
-
-import numpy as np
 import pytest
 
 from triton_smoke.kernels.cases import AUTOTUNED, CASES, Array, Case, autotune
@@ -24,19 +21,14 @@ class HostTensor:
     cpu = to = untyped_storage = new_empty = set_ = copy_ = storage_offset = size = stride = _itself
 
 
-def wrapped(case: Case) -> dict[str, Any]:
-    arguments = case.fresh_arguments()
-    return {name: HostTensor(value) if isinstance(value, np.ndarray) else value for name, value in arguments.items()}
-
-
 @pytest.mark.parametrize("case", CASES.values(), ids=list(CASES))
 def test_interpreted_kernel_matches_numpy(case: Case) -> None:
-    arguments = wrapped(case)
+    arguments = case.placed(HostTensor)
     case.kernel[case.grid](**arguments, **case.constants)
     case.check(arguments["out"].array)
 
 
 def test_interpreted_autotuning_matches_numpy() -> None:
-    arguments = wrapped(AUTOTUNED)
+    arguments = AUTOTUNED.placed(HostTensor)
     autotune(arguments, synchronize=lambda: None)
     AUTOTUNED.check(arguments["out"].array)

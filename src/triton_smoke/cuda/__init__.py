@@ -1,0 +1,1 @@
+"""The smoke tests for NVIDIA GPUs."""

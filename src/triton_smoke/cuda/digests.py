@@ -1,0 +1,48 @@
+"""Prints the sha256 of every kernel's TTGIR, PTX and cubin as JSON, to compare two Tritons.
+
+Line information is off, since it names the folders of the installation.
+"""
+
+import argparse
+import hashlib
+import json
+import os
+import sys
+
+from triton_smoke import children, installed
+from triton_smoke.cuda.architectures import known_to
+from triton_smoke.errors import SmokeError
+
+
+def digests() -> dict[str, str]:
+    # Triton reads some of its variables at import.
+    import triton
+
+    from triton_smoke.cuda import codegen
+    from triton_smoke.kernels.cases import CASES
+
+    return {
+        name: hashlib.sha256(content).hexdigest()
+        for architecture in known_to(installed.release(triton.__version__))
+        for case in CASES.values()
+        for name, content in codegen.generate(case, architecture).items()
+    }
+
+
+def main() -> int:
+    argparse.ArgumentParser(prog="python -m triton_smoke.cuda.digests", description=__doc__).parse_args()
+    try:
+        installed.require_triton()
+        with children.scratch() as scratch:
+            environment = children.environment(os.environ, scratch)
+            os.environ.clear()
+            os.environ.update(environment, TRITON_DISABLE_LINE_INFO="1")
+            print(json.dumps(digests(), indent=2, sort_keys=True))
+    except SmokeError as error:
+        print(error, file=sys.stderr)
+        return 2
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

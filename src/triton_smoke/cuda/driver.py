@@ -1,0 +1,130 @@
+"""NVIDIA's driver through ctypes: which GPUs there are, and memory on the first. Needs only the standard library."""
+
+import ctypes
+import json
+import os
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+from triton_smoke import children
+
+SONAME = "libcuda.so.1"
+# Where NixOS, WSL and Kubernetes put the driver, which the loader may not know.
+FOLDERS = ("/run/opengl-driver/lib", "/usr/lib/wsl/lib", "/usr/local/nvidia/lib64")
+CAPABILITY_MAJOR, CAPABILITY_MINOR = 75, 76
+NO_DEVICE = 100
+
+
+class DriverError(Exception):
+    def __init__(self, message: str, code: int) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: str
+    capability: int  # 90 for sm_90
+
+    def __str__(self) -> str:
+        return f"{self.name} (sm_{self.capability})"
+
+
+@dataclass(frozen=True)
+class Survey:
+    state: Literal["ready", "absent", "no-gpu", "broken", "silent"]
+    why_no_gpu: str = ""
+    cuda: int = 0  # the newest CUDA that the driver knows: 12090 for 12.9
+    gpus: tuple[Gpu, ...] = ()
+    error: int = 0  # a CUresult
+
+
+class Driver:
+    def __init__(self) -> None:
+        """Raises OSError if there is no driver."""
+        override = os.environ.get("TRITON_LIBCUDA_PATH")
+        folders = [override, "", *FOLDERS] if override else ["", *FOLDERS]
+        errors = {}
+        for folder in folders:
+            try:
+                self._library = ctypes.CDLL(os.path.join(folder, SONAME))
+                return
+            except OSError as error:
+                errors[folder] = error
+        raise errors[""]
+
+    def call(self, function: str, *arguments: object) -> None:
+        if code := getattr(self._library, function)(*arguments):
+            text = ctypes.c_char_p()
+            self._library.cuGetErrorString(code, ctypes.byref(text))
+            raise DriverError(f"{function} gave error {code} ({(text.value or b'unknown').decode()})", code)
+
+    def integer(self, function: str, *arguments: int) -> int:
+        value = ctypes.c_int()
+        self.call(function, ctypes.byref(value), *arguments)
+        return value.value
+
+    def gpu(self, index: int) -> Gpu:
+        device = self.integer("cuDeviceGet", index)
+        name = ctypes.create_string_buffer(256)
+        self.call("cuDeviceGetName", name, len(name), device)
+        major, minor = (
+            self.integer("cuDeviceGetAttribute", key, device) for key in (CAPABILITY_MAJOR, CAPABILITY_MINOR)
+        )
+        return Gpu(name.value.decode(errors="replace"), major * 10 + minor)
+
+    def use_first_gpu(self) -> None:
+        """Enters the primary context, which Triton and PyTorch use too."""
+        context = ctypes.c_void_p()
+        self.call("cuInit", 0)
+        self.call("cuDevicePrimaryCtxRetain", ctypes.byref(context), self.integer("cuDeviceGet", 0))
+        self.call("cuCtxSetCurrent", context)
+
+    def upload(self, data: bytes) -> int:
+        """Copies `data` to new device memory, which lasts as long as the process, and returns its address."""
+        address, size = ctypes.c_uint64(), ctypes.c_size_t(len(data))
+        self.call("cuMemAlloc_v2", ctypes.byref(address), size)
+        self.call("cuMemcpyHtoD_v2", address, data, size)
+        return address.value
+
+    def download(self, address: int, size: int) -> bytes:
+        data = ctypes.create_string_buffer(size)
+        self.synchronize()
+        self.call("cuMemcpyDtoH_v2", data, ctypes.c_uint64(address), ctypes.c_size_t(size))
+        return data.raw
+
+    def synchronize(self) -> None:
+        self.call("cuCtxSynchronize")
+
+
+def _survey_here() -> Survey:
+    try:
+        driver = Driver()
+    except OSError as error:
+        if str(error).startswith(f"{SONAME}: cannot open") or "no such file" in str(error):  # glibc's, and dyld's
+            return Survey("absent", f"there is no NVIDIA driver: {SONAME} was not found")
+        return Survey("broken", f"the NVIDIA driver does not load: {error}")
+    cuda = 0
+    try:
+        cuda = driver.integer("cuDriverGetVersion")
+        driver.call("cuInit", 0)
+        if gpus := tuple(map(driver.gpu, range(driver.integer("cuDeviceGetCount")))):
+            return Survey("ready", cuda=cuda, gpus=gpus)
+    except DriverError as error:
+        if error.code != NO_DEVICE:
+            return Survey("broken", f"the NVIDIA driver does not start: {error}", cuda, error=error.code)
+    return Survey("no-gpu", "the NVIDIA driver sees no GPU", cuda)
+
+
+def print_survey() -> None:
+    print(json.dumps(asdict(_survey_here())), flush=True)
+    os._exit(0)  # the driver's own shutdown is slow
+
+
+def survey(seconds: float) -> Survey:
+    """Asks the driver in a child process, since a broken one may crash or hang."""
+    answer = children.ask(children.python(f"import {__name__}; {__name__}.print_survey()"), seconds)
+    if answer.failure:
+        return Survey("silent" if answer.timed_out else "broken", f"the NVIDIA driver {answer.failure}")
+    fields = json.loads(answer.output.splitlines()[-1])
+    return Survey(**fields | {"gpus": tuple(Gpu(**gpu) for gpu in fields["gpus"])})

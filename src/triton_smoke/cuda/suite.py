@@ -1,0 +1,31 @@
+"""What triton-smoke runs for CUDA."""
+
+from pathlib import Path
+
+from triton_smoke import installed
+from triton_smoke.cuda import driver
+from triton_smoke.cuda.architectures import known_to
+from triton_smoke.runner import Cases, Suite
+
+DRIVER_SECONDS = 120  # a cold driver wakes every GPU of the host before it answers
+LAUNCH = Cases("Launch on the GPU", ("triton_smoke.cuda.test_launch",))
+INTERPRET = Cases(
+    "Check the numbers in Triton's interpreter", ("triton_smoke.kernels.test_interpreter",), {"TRITON_INTERPRET": "1"}
+)
+COMPILE = Cases("Compile for each architecture", ("triton_smoke.cuda.test_compile",))
+
+
+def plan() -> Suite:
+    triton = installed.release(installed.triton_version(installed.require_triton()))
+    return suite_for(driver.survey(DRIVER_SECONDS), triton)
+
+
+def suite_for(survey: driver.Survey, triton: installed.Release) -> Suite:
+    names = tuple(architecture.name for architecture in known_to(triton))
+    compiled = f", and compile for {', '.join(names)}" if names else ""
+    lit_tests = Path(__file__).with_name("lit")
+    if survey.gpus:
+        gpu = str(survey.gpus[0])
+        return Suite(gpu, "", (LAUNCH, COMPILE), lit_tests, f"The kernels match NumPy on {gpu}{compiled}.", names)
+    last_line = f"No GPU was used: the kernels match NumPy in Triton's interpreter{compiled}."
+    return Suite(None, survey.why_no_gpu, (INTERPRET, COMPILE), lit_tests, last_line, names)

@@ -1,0 +1,23 @@
+"""Compiles every kernel to a cubin for every architecture, and leaves each stage for the lit tests."""
+
+import pytest
+import triton
+
+from triton_smoke import runner
+from triton_smoke.cuda import codegen, cubin
+from triton_smoke.cuda.architectures import ARCHITECTURES, Architecture, known_to
+from triton_smoke.installed import dotted, release
+from triton_smoke.kernels.cases import CASES, Case
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=list(CASES))
+@pytest.mark.parametrize("architecture", ARCHITECTURES, ids=lambda architecture: architecture.name)
+def test_kernel_compiles_to_a_cubin(case: Case, architecture: Architecture) -> None:
+    if architecture not in known_to(release(triton.__version__)):
+        pytest.skip(f"compiling for {architecture.name} is tested from Triton {dotted(architecture.triton)} on")
+    files = codegen.generate(case, architecture)
+    for name, content in files.items():
+        (runner.artifacts() / name).write_bytes(content)
+    binary = files[f"{case.name}.{architecture.name}.cubin"]
+    assert cubin.capability(binary) == architecture.capability
+    assert f".text.{case.kernel.__name__}\0".encode() in binary
