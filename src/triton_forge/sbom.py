@@ -24,6 +24,7 @@ class Part:
     notices: tuple[Notice, ...]
     found_in: tuple[str, ...]  # fnmatch patterns of installed files, relative to site-packages
     kind: str = "library"
+    notice_in_files: bool = False  # each file starts with its licence
 
 
 _NVIDIA = "triton/backends/nvidia"
@@ -41,8 +42,8 @@ def _nvidia(name: str, *found_in: str, kind: str = "library") -> Part:
     return Part(name, "NVIDIA", "LicenseRef-NVIDIA-CUDA-EULA", _EULA, paths, kind)
 
 
-def _open(name: str, supplier: str, license: str, phrase: str, *found_in: str) -> Part:
-    return Part(name, supplier, license, (Notice(f"{name}.txt", phrase),), found_in)
+def _open(name: str, supplier: str, license: str, phrase: str, *found_in: str, headers: bool = False) -> Part:
+    return Part(name, supplier, license, (Notice(f"{name}.txt", phrase),), found_in, notice_in_files=headers)
 
 
 PARTS = {
@@ -54,8 +55,8 @@ PARTS = {
         _open("f2reduce", "Hatsya Limited", "MIT", "Adam P. Goucher", _LIBTRITON),
         _open("nlohmann-json", "Niels Lohmann", "MIT", "Niels Lohmann", _LIBPROTON),
         _open("rocm-device-libs", "AMD", "NCSA", "ROCm-Device-Libs", f"{_AMD}/lib/*.bc"),
-        _open("rocm-hip", "AMD", "MIT", "Advanced Micro Devices, Inc. All rights", f"{_AMD}/include/hip*/*.h"),
-        _open("rocm-hsa", "AMD", "NCSA", "AMD HSA Software Development", f"{_AMD}/include/hsa/*.h"),
+        _open("rocm-hip", "AMD", "MIT", "Advanced Micro Devices", f"{_AMD}/include/hip*/*.h", headers=True),
+        _open("rocm-hsa", "AMD", "NCSA", "AMD HSA Software Development", f"{_AMD}/include/hsa/*.h", headers=True),
         _open("triton-msl", "The triton-msl project", "MIT", "Blake Ledden", "triton_msl/__init__.py"),
         _open("trifast", "Liam Atkinson", "MIT", "Liam Atkinson", "triton_msl/codegen/_msl_templates.py"),
         _open("triton-forge", "The triton-forge project", "MIT", "triton-forge", "triton_smoke/__init__.py"),

@@ -1,0 +1,30 @@
+"""Finds the folders of a build machine inside a file."""
+
+import mmap
+import re
+
+# The padded name of conda's install prefix. The installer rewrites it in the files that the package lists.
+PLACEHOLDER = "_env_placehold"
+# Our sandbox, our temporary folders, and the folders of rattler-build and conda-build.
+_MARKERS = (b"/forge/", b"/triton-forge-", b"/build_env/", b"/conda-bld/", PLACEHOLDER.encode())
+_BEFORE = re.compile(rb"/[\w./+-]*\Z")
+_AFTER = re.compile(rb"[\w./+-]*")
+_REACH = 300  # a placeholder is 255 bytes long
+_MOST_MATCHES = 10_000
+
+
+def build_paths(data: mmap.mmap) -> tuple[str, ...]:
+    """The first such path that is a placeholder, and the first that is not."""
+    found: dict[bool, str] = {}
+    for marker in _MARKERS:  # a plain search for each is far quicker than one regular expression
+        position = 0
+        for _ in range(_MOST_MATCHES):
+            if (position := data.find(marker, position)) < 0:
+                break
+            before = _BEFORE.search(data[max(0, position - _REACH) : position])
+            after = _AFTER.match(data[position : position + _REACH])
+            path = b"".join(match.group() for match in (before, after) if match).decode()
+            position += len(marker)
+            if path.startswith("/"):
+                found.setdefault(PLACEHOLDER in path, path)
+    return tuple(found.values())
