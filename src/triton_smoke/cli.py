@@ -29,7 +29,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 
 def smoke(backend: str, require_gpu: bool) -> int:
-    folder = installed.require_triton()
+    folder = installed.triton_folder()
     suite: runner.Suite = importlib.import_module(f"triton_smoke.{backend}.suite").plan()
     if require_gpu and suite.gpu is None:
         raise SmokeError(f"--require-gpu was given, but {suite.why_no_gpu}", "run triton-doctor")

@@ -2,6 +2,7 @@
 
 import importlib.util
 import re
+import shlex
 import sys
 from pathlib import Path
 
@@ -20,16 +21,19 @@ def dotted(release: Release) -> str:
     return ".".join(map(str, release))
 
 
-def triton_folder() -> Path | None:
+def triton_folder() -> Path:
     spec = importlib.util.find_spec("triton")
     # A folder with no __init__.py, which an uninstall may leave behind, has no origin.
-    return Path(spec.origin).absolute().parent if spec and spec.origin else None
-
-
-def require_triton() -> Path:
-    if folder := triton_folder():
-        return folder
-    raise SmokeError(f"Triton is not installed for {sys.executable}", "conda install triton, or pip install triton")
+    if spec is None or spec.origin is None:
+        fix = (
+            "conda install triton-mps" if sys.platform == "darwin" else "conda install triton  # or: pip install triton"
+        )
+        raise SmokeError(f"Triton is not installed for {sys.executable}", fix)
+    origin = Path(spec.origin).absolute()
+    if spec.submodule_search_locations is None:
+        rename = shlex.join(["mv", str(origin), str(origin.with_stem("my_triton"))])
+        raise SmokeError(f"`import triton` finds {origin}, which is not Triton", rename)
+    return origin.parent
 
 
 def triton_version(folder: Path) -> str:

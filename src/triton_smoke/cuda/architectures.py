@@ -1,4 +1,4 @@
-"""The GPUs that Arm hosts carry, and what it takes to compile for each."""
+"""The GPUs that Arm hosts carry."""
 
 from dataclasses import dataclass
 
@@ -8,8 +8,7 @@ from triton_smoke.installed import Release
 @dataclass(frozen=True)
 class Architecture:
     capability: int
-    ptxas: Release  # the first CUDA release that knows it
-    triton: Release  # the first Triton release whose own ptxas does, and that the compile tests can drive
+    triton: Release  # the first Triton release whose own ptxas knows it, and that the compile tests can drive
 
     @property
     def name(self) -> str:
@@ -17,14 +16,14 @@ class Architecture:
 
 
 ARCHITECTURES = (
-    Architecture(75, ptxas=(10, 0), triton=(3, 3)),  # T4G, on Graviton g5g
-    Architecture(87, ptxas=(11, 4), triton=(3, 3)),  # Orin
-    Architecture(90, ptxas=(12, 0), triton=(3, 3)),  # GH200
-    Architecture(100, ptxas=(12, 8), triton=(3, 3)),  # GB200
-    Architecture(103, ptxas=(12, 9), triton=(3, 6)),  # GB300
-    Architecture(110, ptxas=(13, 0), triton=(3, 7)),  # Thor
-    Architecture(120, ptxas=(12, 8), triton=(3, 3)),  # RTX Blackwell
-    Architecture(121, ptxas=(12, 9), triton=(3, 6)),  # DGX Spark
+    Architecture(75, triton=(3, 3)),  # T4G, on Graviton g5g
+    Architecture(87, triton=(3, 3)),  # Orin
+    Architecture(90, triton=(3, 3)),  # GH200
+    Architecture(100, triton=(3, 3)),  # GB200
+    Architecture(103, triton=(3, 6)),  # GB300
+    Architecture(110, triton=(3, 7)),  # Thor
+    Architecture(120, triton=(3, 3)),  # RTX Blackwell
+    Architecture(121, triton=(3, 6)),  # DGX Spark
 )
 
 

@@ -32,7 +32,7 @@ def digests() -> dict[str, str]:
 def main() -> int:
     argparse.ArgumentParser(prog="python -m triton_smoke.cuda.digests", description=__doc__).parse_args()
     try:
-        installed.require_triton()
+        installed.triton_folder()
         with children.scratch() as scratch:
             environment = children.environment(os.environ, scratch)
             os.environ.clear()

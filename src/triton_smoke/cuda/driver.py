@@ -9,8 +9,21 @@ from typing import Literal
 from triton_smoke import children
 
 SONAME = "libcuda.so.1"
-# Where NixOS, WSL and Kubernetes put the driver, which the loader may not know.
-FOLDERS = ("/run/opengl-driver/lib", "/usr/lib/wsl/lib", "/usr/local/nvidia/lib64")
+# Where our Triton looks when the loader does not know the driver. Searching less would pass over a GPU that it uses.
+FOLDERS = (
+    "/run/opengl-driver/lib",
+    "/usr/lib/wsl/lib",
+    "/usr/local/nvidia/lib64",
+    "/usr/local/nvidia/lib",
+    "/usr/lib64-nvidia",
+    "/.singularity.d/libs",
+    "/usr/lib/aarch64-linux-gnu/nvidia",
+    "/usr/lib/aarch64-linux-gnu/tegra",
+    "/usr/lib/aarch64-linux-gnu",
+    "/usr/lib/x86_64-linux-gnu",
+    "/usr/lib64",
+    "/usr/lib",
+)
 CAPABILITY_MAJOR, CAPABILITY_MINOR = 75, 76
 NO_DEVICE = 100
 
@@ -42,16 +55,15 @@ class Survey:
 class Driver:
     def __init__(self) -> None:
         """Raises OSError if there is no driver."""
-        override = os.environ.get("TRITON_LIBCUDA_PATH")
-        folders = [override, "", *FOLDERS] if override else ["", *FOLDERS]
-        errors = {}
-        for folder in folders:
+        folders = filter(None, (os.environ.get("TRITON_LIBCUDA_PATH"), *FOLDERS))
+        paths = (os.path.join(folder, SONAME) for folder in folders)
+        for candidate in (SONAME, *filter(os.path.exists, paths)):
             try:
-                self._library = ctypes.CDLL(os.path.join(folder, SONAME))
+                self._library = ctypes.CDLL(candidate)
                 return
             except OSError as error:
-                errors[folder] = error
-        raise errors[""]
+                last = error
+        raise last
 
     def call(self, function: str, *arguments: object) -> None:
         if code := getattr(self._library, function)(*arguments):

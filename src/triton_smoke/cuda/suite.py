@@ -16,7 +16,7 @@ COMPILE = Cases("Compile for each architecture", ("triton_smoke.cuda.test_compil
 
 
 def plan() -> Suite:
-    triton = installed.release(installed.triton_version(installed.require_triton()))
+    triton = installed.release(installed.triton_version(installed.triton_folder()))
     return suite_for(driver.survey(DRIVER_SECONDS), triton)
 
 

@@ -142,7 +142,7 @@ def autotune(arguments: Mapping[str, Any], synchronize: Callable[[], object]) ->
 
     configs = [triton.Config({"BLOCK": block}) for block in AUTOTUNED_BLOCKS]
     tuned = triton.autotune(configs, key=["n"], do_bench=clock)(AUTOTUNED.kernel)
-    tuned[lambda meta: (triton.cdiv(meta["n"], meta["BLOCK"]),)](**arguments)
+    tuned[lambda meta: (triton.cdiv(len(AUTOTUNED.expected), meta["BLOCK"]),)](**arguments)
     timings = {config.kwargs["BLOCK"]: times[0] for config, times in tuned.configs_timings.items()}
     assert tuple(timings) == AUTOTUNED_BLOCKS and np.isfinite(list(timings.values())).all(), timings
     assert timings[tuned.best_config.kwargs["BLOCK"]] == min(timings.values()), (tuned.best_config, timings)

@@ -1,7 +1,11 @@
 """Checks the kernels' numbers in Triton's interpreter. Needs TRITON_INTERPRET=1, and neither a GPU nor PyTorch."""
 
+import numpy as np
 import pytest
+import triton
 
+from triton_smoke.installed import release
+from triton_smoke.kernels import programs
 from triton_smoke.kernels.cases import AUTOTUNED, CASES, Array, Case, autotune
 
 
@@ -23,6 +27,8 @@ class HostTensor:
 
 @pytest.mark.parametrize("case", CASES.values(), ids=list(CASES))
 def test_interpreted_kernel_matches_numpy(case: Case) -> None:
+    if case.kernel is programs.matmul and release(triton.__version__) < (3, 7) and release(np.__version__) >= (2, 4):
+        pytest.skip("before Triton 3.7, the interpreter cannot run a loop with NumPy 2.4 or later")
     arguments = case.placed(HostTensor)
     case.kernel[case.grid](**arguments, **case.constants)
     case.check(arguments["out"].array)

@@ -1,0 +1,98 @@
+"""Whether PyTorch and Triton are a pair. Inductor uses parts of Triton that move between minor releases."""
+
+import importlib.metadata
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
+
+from triton_smoke import pins
+from triton_smoke.doctor.findings import Finding, Patience
+from triton_smoke.doctor.installation import PIP, Installation
+from triton_smoke.installed import Release, dotted, release
+
+# The Triton that each PyTorch before the pinned one was released with, for builds whose metadata names none.
+EARLIER_PAIRS: dict[Release, Release] = {
+    (2, 4): (3, 0),
+    (2, 5): (3, 1),
+    (2, 6): (3, 2),
+    (2, 7): (3, 3),
+    (2, 8): (3, 4),
+    (2, 9): (3, 5),
+    (2, 10): (3, 6),
+    (2, 11): (3, 6),
+    (2, 12): (3, 7),
+    (2, 13): (3, 7),
+}
+
+
+@dataclass(frozen=True)
+class Torch:
+    version: str
+    for_gpu: bool  # built for CUDA or ROCm
+    wants: SpecifierSet | None = None
+
+
+def check(triton: Installation, patience: Patience) -> Iterator[Finding]:
+    try:
+        distribution = importlib.metadata.distribution("torch")
+    except importlib.metadata.PackageNotFoundError:
+        yield Finding("ok", "no-torch", "PyTorch is not installed")
+        return
+    about = Path(str(distribution.locate_file("torch/version.py")))
+    cpu_only = about.is_file() and not re.search(r"^(cuda|hip)\b.*= *['\"]", about.read_text("utf-8-sig"), re.M)
+    yield judge(Torch(distribution.version, not cpu_only, _wanted(distribution.requires or [])), triton)
+
+
+def _wanted(requirements: list[str]) -> SpecifierSet | None:
+    for text in requirements:
+        try:
+            requirement = Requirement(text)
+        except InvalidRequirement:
+            continue
+        # The marker is passed over: PyTorch long asked for Triton on x86-64 alone, and needs the same one on Arm.
+        if re.fullmatch(r"(pytorch[-_])?triton([-_]rocm)?", requirement.name.lower()) and requirement.specifier:
+            return requirement.specifier
+    return None
+
+
+def pairs() -> dict[Release, Release]:
+    pin = pins.load()["pytorch"]
+    return {**EARLIER_PAIRS, release(pin["version"])[:2]: release(pin["triton"]["min"])[:2]}
+
+
+def judge(torch: Torch, triton: Installation) -> Finding:
+    name = f"PyTorch {torch.version}"
+    if not torch.for_gpu:
+        if sys.platform == "darwin":
+            return Finding("ok", "torch", f"{name} is installed")  # the Metal check judges it
+        summary = f"{name} is built without CUDA: in a process that imports it, Triton finds no GPU"
+        fix = triton.install("pytorch-gpu" if triton.by_conda else "torch", again=True)
+        return Finding("note", "torch-without-cuda", summary, f"{fix}  # from an index that has CUDA builds")
+    version = triton.core.version if triton.core else triton.version
+    if torch.wants is not None and torch.wants.contains(version, prereleases=True):
+        return Finding("ok", "torch", f"{name} asks for triton{torch.wants}, and has it")
+    exact = (release(each.version)[:2] for each in torch.wants or () if each.operator in ("==", "~="))
+    minor = next(exact, None) or pairs().get(release(torch.version)[:2])
+    if minor is None:
+        summary = f"it is not known which Triton {name} needs"
+        return Finding("note", "torch-unknown", summary, "python -c 'import torch._inductor.runtime.triton_compat'")
+    if triton.release[:2] != minor:
+        summary = f"{name} needs Triton {dotted(minor)}, not {version}: torch.compile may fail"
+        return Finding("error", "torch-mismatch", summary, _pair_up(triton, minor))
+    if torch.wants is not None:
+        summary = f"{name} asks for triton{torch.wants}, so pip will replace {version} when it next installs PyTorch"
+        return Finding("note", "torch-other-patch", summary, f"{PIP} install --no-deps torch  # leaves Triton alone")
+    return Finding("ok", "torch", f"{name} goes with Triton {dotted(minor)}")
+
+
+def _pair_up(triton: Installation, wanted: Release) -> str:
+    other_triton = triton.install(f"triton=={dotted(wanted)}.*")
+    partners = [torch for torch, minor in pairs().items() if minor == triton.release[:2]]
+    if not (triton.forge and partners):
+        return other_triton
+    return triton.install(f"{'pytorch' if triton.by_conda else 'torch'}=={dotted(max(partners))}.*")
