@@ -24,6 +24,8 @@ from triton_smoke import pins
 APPLICATIONS = Path("/Applications")
 INSTALL = "conda install -c ./dist/channel -c conda-forge triton-mps"
 GET_XCODE = "open macappstore://apps.apple.com/app/id497799835"
+# The first xcrun after a restart or an update can take many seconds.
+PATIENT_SECONDS = 60
 # The language that PyTorch compiles shaders as, from each macOS on.
 LANGUAGES = (((26,), "4.0"), ((15,), "3.2"), ((14,), "3.1"), ((0,), "3.0"))
 
@@ -38,6 +40,9 @@ class Diagnosis:
 
     def __str__(self) -> str:
         return f"{self.code}: {self.summary}" + (f"\nfix: {self.fix}" if self.fix else "")
+
+
+NO_BACKEND = Diagnosis("no-backend", "triton-msl, the Metal backend, is not installed", INSTALL)
 
 
 @dataclass(frozen=True)
@@ -97,7 +102,7 @@ def probe(seconds: float = 1.0) -> Diagnosis:
         return Diagnosis(code, f"the probe could not finish: {error}", again, can_run)
 
 
-def language_on(macos: str) -> str:
+def _language_on(macos: str) -> str:
     return next(language for since, language in LANGUAGES if _numbers(macos) >= since)
 
 
@@ -137,7 +142,7 @@ def _check_packages() -> Diagnosis | None:
     if not _has_mps(Path(torch.origin).parent):
         return Diagnosis("no-mps", f"PyTorch {version} was built without MPS", reinstall)
     if importlib.util.find_spec("triton_msl") is None:
-        return Diagnosis("no-backend", "triton-msl, the Metal backend, is not installed", INSTALL)
+        return NO_BACKEND
     return None
 
 
@@ -173,7 +178,7 @@ def _check_toolchain(tools: _Tools, macos: str) -> Diagnosis:
         "macos": ("macOS", macos),
         "xcode": ("Xcode", xcode),
         "sdk": ("SDK", tools.ask("xcrun", "-sdk", "macosx", "--show-sdk-version")),
-        "language": ("Metal", language_on(macos)),
+        "language": ("Metal", _language_on(macos)),
     }
     for pin, (name, version) in found.items():
         if _numbers(version) < _numbers(_pinned(pin).min):
@@ -204,8 +209,7 @@ def _check_compiler(tools: _Tools, xcode: str) -> Diagnosis | None:
 
 
 def main() -> int:
-    # The first xcrun after a restart or an update can take many seconds.
-    diagnosis = probe(seconds=60)
+    diagnosis = probe(PATIENT_SECONDS)
     print(diagnosis)
     return 0 if diagnosis.can_run_kernels else 1
 
