@@ -1,0 +1,28 @@
+"""Makes triton-msl and triton-smoke believe that this Python runs on the Mac that $STAND_IN_MAC describes."""
+
+import json
+import os
+import platform
+import sys
+from pathlib import Path
+
+import apple_mps
+import apple_pyobjc
+
+from triton_smoke.metal import probe
+
+MAC = json.loads(Path(os.environ["STAND_IN_MAC"], "mac.json").read_text())
+
+
+def for_metal_code(stand_in, real):
+    """PyTorch and Triton must keep loading their Linux libraries, so only these callers are told otherwise."""
+    deceived = ("triton_msl.", "triton_smoke.metal.")
+    return lambda: stand_in if sys._getframe(1).f_globals["__name__"].startswith(deceived) else real
+
+
+platform.system = for_metal_code("Darwin", platform.system())
+platform.machine = for_metal_code("arm64", platform.machine())
+probe._has_mps = lambda torch: True  # it would read a Mach-O library
+apple_mps.install(MAC)
+if MAC["pyobjc"]:
+    apple_pyobjc.install(MAC)

@@ -1,0 +1,97 @@
+"""Launches that only a Mac can make, to be run by the Python of a stand-in Mac. Prints what each one gave."""
+
+import json
+import sys
+
+import apple_mps
+import torch
+import triton
+import triton.language as tl
+
+from triton_smoke.metal.cases import CASES
+
+
+@triton.jit
+def fill(out, value):
+    tl.store(out + tl.arange(0, 32), tl.full((32,), 0, out.dtype.element_ty) + value)
+
+
+@triton.jit
+def fill_from_half(out, value: tl.float16):
+    tl.store(out + tl.arange(0, 32), tl.zeros((32,), tl.float32) + value)
+
+
+@triton.jit
+def fill_from_pair(out, pair):
+    tl.store(out + tl.arange(0, 32), tl.zeros((32,), tl.int32) + pair[0] * pair[1])
+
+
+@triton.jit(debug=True)
+def fill_if_positive(out, value):
+    tl.device_assert(value > 0, "not positive")
+    tl.store(out + tl.program_id(2) * 32 + tl.arange(0, 32), tl.zeros((32,), tl.int32) + value)
+
+
+def filled(kernel, value, dtype=torch.int32, grid=(1,), wrap=lambda out: out, device="mps"):
+    out = torch.zeros(64, dtype=dtype, device=device)
+    kernel[grid](wrap(out), value)
+    return out.cpu()[31].item()
+
+
+def compiles_for_three_launches():
+    before = len(apple_mps.compiled)
+    results = [filled(fill, 2.5, torch.float32, grid) for grid in ((1,), (1,), (1, 1, 2))]
+    return results, len(apple_mps.compiled) - before
+
+
+def hooks():
+    seen = []
+    triton.knobs.runtime.launch_enter_hook.add(lambda _: seen.append("enter"))
+    triton.knobs.runtime.launch_exit_hook.add(lambda _: seen.append("exit"))
+    filled(fill, 2.5, torch.float32, (1, 1, 2))
+    return list(seen)
+
+
+def rejected_source():
+    def reject(source):
+        raise SyntaxError("program_source:1:1: error: unknown type name")
+
+    torch._C._mps_compileShader = reject
+    try:
+        return filled(fill, 3, torch.int16)
+    finally:
+        torch._C._mps_compileShader = apple_mps.compile_shader
+
+
+def histogram():
+    case = CASES["histogram"]
+    arguments = case.placed(lambda array: torch.tensor(array, device="mps"))
+    kernel = case.kernel[case.grid](**arguments, **case.constants)
+    case.check(arguments["out"].cpu().numpy())
+    return {"arch": kernel.metadata.target.arch, "metallib": kernel.asm.get("metallib", b"").decode()}
+
+
+LAUNCHES = {
+    "once": compiles_for_three_launches,
+    "histogram": histogram,
+    "half scalar": lambda: filled(fill_from_half, -1.5, torch.float32),
+    "tuple": lambda: filled(fill_from_pair, (-3, 5)),
+    "huge scalar": lambda: filled(fill, 2**64 - 2, torch.int64),
+    "reinterpreted": lambda: filled(fill, 7, wrap=lambda out: triton.reinterpret(out, tl.uint32)),
+    "empty grid": lambda: filled(fill, 2.5, torch.float32, (1, 0)),
+    "true assertion": lambda: filled(fill_if_positive, 5, grid=(1, 1, 2)),
+    "false assertion": lambda: filled(fill_if_positive, -5, grid=(1, 1, 2)),
+    "cpu tensor": lambda: filled(fill, 2.5, torch.float32, device="cpu"),
+    "rejected source": rejected_source,
+    "hooks": hooks,
+}
+
+
+def outcome(launch):
+    try:
+        return launch()
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+
+
+json.dump({name: outcome(LAUNCHES[name]) for name in sys.argv[1:] or LAUNCHES}, sys.stdout)
