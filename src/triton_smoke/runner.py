@@ -24,6 +24,7 @@ from triton_smoke.errors import SmokeError
 
 PACKAGE = Path(__file__).parent
 ARTIFACTS = "TRITON_SMOKE_ARTIFACTS"
+CANNOT_COLLECT = 2  # the exit status of pytest and of lit
 # From Python 3.14 lit's workers would start through a socket, whose path may be too long, and a second interpreter.
 LIT = "import multiprocessing, lit.main; multiprocessing.set_start_method('fork'); lit.main.main()"
 
@@ -112,6 +113,8 @@ def _stage(title: str, arguments: Sequence[str], environment: Mapping[str, str],
     report.unlink(missing_ok=True)
     status = subprocess.run([sys.executable, *arguments], env=environment, cwd=scratch, check=False).returncode
     counts = count(report.read_text(encoding="utf-8")) if report.exists() else Counts()
-    if status != 0 and not counts.failed:
+    if status == CANNOT_COLLECT:
+        raise SmokeError(f'the step "{title}" could not load its cases; the reason is above', "run triton-doctor")
+    if status != (1 if counts.failed else 0):
         raise SmokeError(f'the step "{title}" {children.ending(status)}', "run triton-doctor")
     return counts

@@ -1,0 +1,124 @@
+"""The doctor's decisions, apart from any machine."""
+
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from packaging.specifiers import SpecifierSet
+
+from triton_smoke import pins
+from triton_smoke.doctor import apple, cli, files, host, pytorch, variables
+from triton_smoke.doctor.findings import Finding, Patience
+from triton_smoke.doctor.installation import Distribution, Installation, Recorded
+from triton_smoke.metal.probe import Diagnosis
+
+PINNED_TRITON, PINNED_TORCH = pins.load()["triton"]["version"], pins.load()["pytorch"]["version"]
+
+
+def triton(version, installer="pip", folder=Path("/site/triton")):
+    core = Distribution("triton", version, installer, {"triton/__init__.py": Recorded("", None)})
+    return Installation(folder, version.partition("+")[0], (core,), forge="+forge" in version)
+
+
+@pytest.mark.parametrize(
+    ("machine", "code"),
+    [
+        (host.Host("Linux", "aarch64", "3.14.1", "2.28"), "platform"),
+        (host.Host("Darwin", "arm64", "3.10.0", ""), "platform"),
+        (host.Host("Linux", "ppc64le", "3.12.0", "2.39"), "unsupported-platform"),
+        (host.Host("Linux", "x86_64", "3.12.0", "2.17"), "old-libc"),
+        (host.Host("Linux", "x86_64", "3.12.0", ""), "old-libc"),
+        (host.Host("Linux", "x86_64", "3.99.0a1", "2.39"), "unsupported-python"),
+    ],
+)
+def test_platforms_are_judged_by_the_pins(machine, code):
+    assert host.judge(machine).code == code
+
+
+@pytest.mark.parametrize(
+    ("torch", "wants", "installed", "code"),
+    [
+        (PINNED_TORCH, f"~={PINNED_TRITON}", f"{PINNED_TRITON}+forge.1", "torch"),
+        (PINNED_TORCH, None, PINNED_TRITON, "torch"),
+        ("2.8.0", "==3.4.0", "3.5.0", "torch-mismatch"),
+        ("2.8.0+cu128", None, "3.5.0", "torch-mismatch"),
+        ("2.9.0.dev20250801", "==3.4.0+gitf7888497", "3.4.0+gitf7888497", "torch"),
+        ("2.12.0", "==3.7.0", "3.7.1", "torch-other-patch"),
+        ("9.0.0", None, "3.8.0", "torch-unknown"),
+    ],
+)
+def test_pytorch_pairs_by_minor_release(torch, wants, installed, code):
+    assert pytorch.judge(pytorch.Torch(torch, True, wants and SpecifierSet(wants)), triton(installed)).code == code
+
+
+def test_a_wrong_pair_with_our_triton_is_mended_by_moving_pytorch():
+    finding = pytorch.judge(pytorch.Torch("2.8.0", True), triton(f"{PINNED_TRITON}+forge.1", "conda"))
+    assert finding.fix.startswith("conda install") and f"pytorch=={PINNED_TORCH.rpartition('.')[0]}.*" in finding.fix
+
+
+def test_a_pytorch_without_cuda_is_no_wrong_pair():
+    assert pytorch.judge(pytorch.Torch("2.13.0", False), triton("3.8.0")).level in ("ok", "note")
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "code"),
+    [
+        ("TRITON_INTERPRET", "True", "variable-set"),
+        ("TRITON_INTERPRET", "0", None),
+        ("TRITON_OVERRIDE_ARCH", "sm80", "variable-set"),
+        ("TRITON_PTXAS_PATH", "/no/such/ptxas", "variable-stale"),
+        ("TRITON_PTXAS_BLACKWELL_PATH", "/", "variable-stale"),
+        ("TRITON_PTXAS_PATH", sys.executable, None),
+        ("TRITON_LIBCUDA_PATH", "/", "variable-stale"),
+        ("TRITON_LIBDEVICE_PATH", "/no/such.bc", "variable-stale"),
+        ("TRITON_CACHE_DIR", "/not/made/yet", None),
+    ],
+)
+def test_leftover_variables_are_found(name, value, code):
+    found = [(finding.code, finding.fix) for finding in variables.judge({name: value})]
+    assert found == ([(code, f"unset {name}")] if code else [])
+
+
+@pytest.mark.parametrize(
+    ("diagnosis", "level"),
+    [
+        (Diagnosis("ready", "", None, True, True), "ok"),
+        (Diagnosis("not-a-mac", "", "fix"), "note"),
+        (Diagnosis("no-xcode", "", "fix", can_run_kernels=True), "warning"),
+        (Diagnosis("intel-mac", "", None), "error"),
+    ],
+)
+def test_metal_is_an_error_only_where_kernels_cannot_run(diagnosis, level):
+    finding = apple.judge(diagnosis)
+    assert finding.level == level and bool(finding.fix) == (level != "ok")
+
+
+def test_a_triton_that_pip_put_over_condas_is_reported(tmp_path, monkeypatch):
+    (tmp_path / "conda-meta").mkdir()
+    (tmp_path / "conda-meta/triton-3.8.0-py312_1.json").touch()
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    findings = files.check(triton("3.6.0", folder=tmp_path / "lib/triton"), Patience(0, thorough=False))
+    assert [finding.code for finding in findings] == ["replaced"]
+
+
+def test_large_files_are_hashed_only_on_request(tmp_path):
+    (tmp_path / "triton").mkdir()
+    (tmp_path / "triton/__init__.py").write_bytes(bytes(files.QUICK_BYTES + 1))
+    core = Distribution("triton", "3", "pip", {"triton/__init__.py": Recorded("sha256=other", files.QUICK_BYTES + 1)})
+    installation = Installation(tmp_path / "triton", "3", (core,))
+    (quick,), (thorough,) = (files.check(installation, Patience(0, thorough)) for thorough in (False, True))
+    assert "1 large ones by size alone" in quick.summary and thorough.code == "altered"
+
+
+def test_a_stuck_or_failing_check_does_not_stop_the_others():
+    release = threading.Event()
+    checks = {
+        "stuck": lambda patience: release.wait() and [],
+        "failing": lambda patience: [Path("/no/such/file").read_text()],
+        "sound": lambda patience: [Finding("ok", "sound", "")],
+    }
+    report = cli.examine(checks, Patience(time.monotonic() + 0.3, thorough=False))
+    release.set()
+    assert [findings[0].code for findings in report.values()] == ["unfinished", "check-failed", "sound"]
