@@ -31,7 +31,7 @@ _NVIDIA = "triton/backends/nvidia"
 _AMD = "triton/backends/amd"
 _LIBTRITON = "triton/_C/libtriton.so"
 _LIBPROTON = "triton/_C/libproton.so"
-_PLUGINS = ("triton/plugins/*.so", "triton/instrumentation/*.so")
+_PLUGINS = ("triton/plugins/*.so*", "triton/instrumentation/*.so")
 
 # The wheels mix files of CUDA 12 and 13. The two agreements differ in their date and their list of files.
 _EULA = tuple(Notice(f"nvidia-cuda-{major}.txt", "CUDA Toolkit End User License Agreement") for major in (12, 13))

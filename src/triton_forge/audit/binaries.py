@@ -1,6 +1,7 @@
 """The facts that an ELF file, a Mach-O file or a static archive states about itself."""
 
 import mmap
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -61,8 +62,13 @@ def _read(source: Path | bytes, data: mmap.mmap | bytes) -> Binary | None:
         raise Damaged(f"is larger than the limit of {MAX_BYTES:,} bytes for one binary")
     import lief  # takes over half a second, which a package of Python files need not pay
 
+    # What LIEF remarks on an odd file is either harmless or comes out as a fault.
     lief.logging.disable()
-    return _elf(lief, source, data) if magic == _ELF else _mach_o(lief, source, data)
+    warnings.filterwarnings("ignore", category=RuntimeWarning, module=__name__)
+    try:
+        return _elf(lief, source, data) if magic == _ELF else _mach_o(lief, source, data)
+    except UnicodeDecodeError:
+        raise Damaged("holds a name that is not UTF-8") from None
 
 
 def _elf(lief: ModuleType, source: Path | bytes, data: mmap.mmap | bytes) -> Binary | None:
@@ -128,7 +134,7 @@ def _mach_o(lief: ModuleType, source: Path | bytes, data: mmap.mmap | bytes) -> 
         raise Damaged("has a damaged Mach-O header")
     image = next((one for one in slices if _name(one.header.cpu_type) == "arm64"), slices[0])
     header, start, machine = image.header, image.fat_offset, _name(image.header.cpu_type)
-    if len(image.commands) != header.nb_cmds:
+    if not image.segments or len(image.commands) != header.nb_cmds:
         raise Damaged("has damaged load commands")
     _require_within(len(data) - start, *(segment.file_offset + segment.file_size for segment in image.segments))
     debug_data = tuple(_text(section.name) for section in image.sections if section.segment_name == "__DWARF")

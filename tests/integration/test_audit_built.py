@@ -1,0 +1,53 @@
+"""The audit on what we build, and on upstream's own wheel."""
+
+import fnmatch
+import zipfile
+
+import pytest
+from fixtures.audit_packages import PINS
+
+from triton_forge import sbom
+from triton_forge.audit import audit
+from triton_forge.audit.packages import SITE_PACKAGES, SUFFIXES, read_package
+
+
+@pytest.fixture(scope="module")
+def built(dist):
+    folders = [dist / "wheels", *(dist / "channel").glob("[!.]*")]
+    return [path for folder in folders for suffix in SUFFIXES for path in sorted(folder.glob(f"*{suffix}"))]
+
+
+def test_our_packages_have_no_fault(built):
+    assert {path.suffix for path in built if path.name.startswith(f"triton-{PINS.triton.version}")} == {
+        ".conda",
+        ".whl",
+    }
+    assert list(map(str, audit(built, PINS))) == []
+
+
+def test_the_audit_reads_the_binaries_in_our_triton(built):
+    package = read_package(next(path for path in built if path.match(f"triton-{PINS.triton.version}*.conda")))
+    binaries = {file.installed.removeprefix(SITE_PACKAGES): file.binary for file in package.files if file.binary}
+    assert binaries["triton/_C/libtriton.so"].needs
+    assert binaries["triton/FileCheck"].is_program
+
+
+def test_the_real_faults_of_the_official_wheel_are_named(official_wheel):
+    faults = audit([official_wheel], PINS)
+    assert {fault.rule for fault in faults} == {"debug-data", "license", "rpath", "size"}
+    places = {(fault.rule, fault.path) for fault in faults}
+    assert ("debug-data", "triton/_C/libtriton.so") in places
+    assert ("rpath", "triton/plugins/libMLIRDialectPlugin.so") in places
+    assert not [fault for fault in faults if "/nvidia/" in fault.path]
+    unlicensed = {fault.message.split()[1] for fault in faults if fault.rule == "license"}
+    assert {"llvm", "ptxas", "cupti", "libdevice"} <= unlicensed and "triton" not in unlicensed
+
+
+def test_the_sbom_accounts_for_every_file_of_others_in_the_official_wheel(official_wheel):
+    with zipfile.ZipFile(official_wheel) as wheel:
+        names = [name for name in wheel.namelist() if not name.endswith("/")]
+    patterns = [pattern for part in sbom.PARTS.values() for pattern in part.found_in if pattern.startswith("triton/")]
+    matches = {pattern: fnmatch.filter(names, pattern) for pattern in patterns}
+    assert [pattern for pattern, found in matches.items() if not found] == []
+    compiled = {name for form in ("*.so", "*.so.*", "*.a", "*.bc", "*/bin/*") for name in fnmatch.filter(names, form)}
+    assert compiled.difference(*matches.values()) == set()

@@ -1,0 +1,197 @@
+"""The rules for files and whole packages, and archives that are not what they seem."""
+
+import json
+import random
+
+import pytest
+from fixtures.audit_packages import ROOT, Entry, conda, faults, rules, wheel
+
+from triton_forge import sbom
+from triton_forge.audit import package_rules, packages
+
+PLACEHOLDER = "/tmp/bld/rattler-build_a/host_env" + "_placehold" * 20
+PYTHON = {version: [f"python_abi {version}.* *_cp3{version[2:]}"] for version in ("3.12", "3.13")}
+
+
+@pytest.mark.parametrize("suffix", [".conda", ".tar.bz2"])
+def test_both_conda_formats_are_read(tmp_path, suffix):
+    (fault,) = faults(conda(tmp_path, {"good": b"text", "empty": b"", "bad": Entry(mode=0o666)}, suffix=suffix))
+    assert (fault.path, fault.rule) == ("bad", "mode")
+
+
+def test_a_platform_that_we_do_not_know_is_not_passed_in_silence(tmp_path):
+    assert rules(conda(tmp_path, {}, subdir="win-64")) == ["machine"]
+    assert rules(wheel(tmp_path, {}, tag="py3-none-musllinux_1_2_aarch64")) == ["machine"]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/forge/work/a.py",
+        "/var/tmp/triton-forge-x1y2/a.py",
+        "/b/bld/rattler-build_a/build_env/bin/cc",
+        "/opt/conda/conda-bld/a_1/work",
+        PLACEHOLDER + "/lib",
+    ],
+)
+def test_a_build_path_is_a_fault_in_any_file(tmp_path, path):
+    (fault,) = faults(wheel(tmp_path, {"a.pyc": b"\0\xff" + path.encode() + b"\0"}))
+    assert fault.rule == "build-path" and path[:100] in fault.message
+
+
+def test_words_that_resemble_build_paths_pass(tmp_path):
+    files = {"a.txt": b"conda-forge/triton triton-forge-0.1 build_env host_env_placehold", "info/recipe/a": b"/forge/a"}
+    assert rules(conda(tmp_path, files)) == []
+
+
+def test_a_prefix_that_conda_rewrites_passes_and_hides_no_other_path(tmp_path):
+    listed = json.dumps({"paths": [{"_path": "a.cmake", "prefix_placeholder": f"/forge{PLACEHOLDER}"}]}).encode()
+    text = f"/forge{PLACEHOLDER}/lib\n".encode() * 3
+    assert rules(conda(tmp_path, {"info/paths.json": listed, "a.cmake": text})) == []
+    assert rules(conda(tmp_path, {"info/paths.json": listed, "b.cmake": text})) == ["build-path"]
+    assert rules(conda(tmp_path, {"info/paths.json": listed, "a.cmake": text + b"/forge/work"})) == ["build-path"]
+
+
+@pytest.mark.parametrize(("mode", "words"), [(0o4755, "setuid"), (0o646, "anyone can write"), (0o600, "cannot read")])
+@pytest.mark.parametrize("pack", [conda, wheel])
+def test_an_unsafe_or_unreadable_mode_is_a_fault(tmp_path, pack, mode, words):
+    (fault,) = faults(pack(tmp_path, {"a": Entry(b"text", mode)}))
+    assert fault.rule == "mode" and words in fault.message
+
+
+def test_a_command_must_be_executable(tmp_path):
+    assert rules(conda(tmp_path, {"bin/a": b"#!/bin/sh"})) == ["mode"]
+    assert rules(conda(tmp_path, {"bin/a": Entry(b"#!/bin/sh", 0o775), "lib/b.py": b"#!/bin/sh"})) == []
+
+
+def test_a_wheel_from_windows_has_no_modes_and_passes(tmp_path):
+    metadata = {"sample-1.dist-info/METADATA": Entry(b"\xef\xbb\xbfName: sample\r\n", 0)}
+    assert rules(wheel(tmp_path, {"a.py": Entry(b"pass", 0)} | metadata)) == []
+
+
+@pytest.mark.parametrize(("target", "expected"), [("../bin/b", []), ("/etc/b", ["link"]), ("../../b", ["link"])])
+def test_a_link_must_stay_in_the_environment(tmp_path, target, expected):
+    assert rules(conda(tmp_path, {"lib/a": Entry(mode=0o777, symlink=target)})) == expected
+
+
+def test_a_file_with_two_owners_is_reported_once(tmp_path):
+    first, second = (conda(tmp_path, {"bin/tool": b"", name: b""}, name=name) for name in "ab")
+    (fault,) = faults(second, first, first)
+    assert (fault.package, fault.path, fault.rule) == (str(first), "bin/tool", "two-owners")
+    assert second.name in fault.message
+
+
+def test_a_noarch_package_shares_site_packages_with_every_python(tmp_path):
+    noarch = conda(tmp_path, {"site-packages/t/a.py": b""}, name="b", subdir="noarch")
+    variants = [
+        conda(tmp_path, {f"lib/python{version}/site-packages/t/a.py": b""}, name="a", depends=depends)
+        for version, depends in PYTHON.items()
+    ]
+    assert rules(*variants) == []
+    assert rules(*variants, noarch) == ["two-owners"] * 2
+
+
+def test_packages_that_never_meet_may_hold_the_same_file(tmp_path):
+    files = {"site-packages/a.py": b""}
+    ours = conda(tmp_path, files, name="a", depends=PYTHON["3.12"])
+    assert rules(ours, conda(tmp_path, files, depends=PYTHON["3.12"])) == ["two-owners"]
+    assert rules(ours, conda(tmp_path, files, depends=PYTHON["3.13"])) == []
+    assert rules(ours, conda(tmp_path, files, subdir="linux-64")) == []
+    assert rules(ours, wheel(tmp_path, {"a.py": b""})) == []
+
+
+def test_wheels_are_compared_by_where_their_files_are_installed(tmp_path):
+    ours = wheel(tmp_path, {"t/a.py": b""}, name="a")
+    assert rules(ours, wheel(tmp_path, {"sample-1.data/purelib/t/a.py": b""}, tag="py3-none-any")) == ["two-owners"]
+    assert rules(ours, wheel(tmp_path, {"t/a.py": b""}, tag="cp313-cp313-manylinux_2_28_aarch64")) == []
+
+
+def test_a_package_over_its_budget_is_a_fault(tmp_path):
+    budget = package_rules.BUDGETS[("triton-mps",)]
+    assert rules(conda(tmp_path, {"a": bytes(budget)}, name="triton-mps")) == []
+    assert rules(conda(tmp_path, {"a": bytes(budget + 1)}, name="triton-mps")) == ["size"]
+
+
+def test_triton_and_its_cuda_tools_share_one_budget(tmp_path, monkeypatch):
+    monkeypatch.setitem(package_rules.BUDGETS, ("triton", "triton-cuda-tools"), 300)
+    triton = conda(tmp_path, {"a": bytes(200)}, name="triton")
+    small, again, large = (conda(tmp_path, {"b": bytes(size)}, name="triton-cuda-tools") for size in (100, 100, 101))
+    assert rules(triton, small, again) == []
+    (fault,) = faults(triton, large)
+    assert fault.message.startswith("triton + triton-cuda-tools installs")
+
+
+def test_each_of_our_packages_has_a_budget():
+    assert {names[0] for names in package_rules.BUDGETS} == set(sbom.CONTENTS)
+
+
+@pytest.mark.parametrize("text", [None, b"\n"])
+@pytest.mark.parametrize("pack", [conda, wheel])
+def test_a_package_needs_a_licence(tmp_path, pack, text):
+    assert rules(pack(tmp_path, {"a.py": b""}, license=text)) == ["license"]
+
+
+def test_a_package_with_no_files_needs_no_licence(tmp_path):
+    assert rules(conda(tmp_path, {}, license=None)) == []
+
+
+def test_what_is_inside_needs_its_own_licence_under_any_name(tmp_path):
+    files = {"triton/backends/nvidia/bin/ptxas": b""}
+    (fault,) = faults(wheel(tmp_path, files))
+    assert fault.rule == "license" and "holds ptxas" in fault.message
+    eula = (ROOT / "licenses/nvidia-cuda-12.txt").read_bytes().replace(b"\n", b"\r\n")
+    assert rules(wheel(tmp_path, files, license=eula)) == []
+
+
+@pytest.mark.parametrize(
+    ("pack", "files", "words"),
+    [
+        (conda, {"../a": b""}, "outside its folder"),
+        (wheel, {"/etc/a": b""}, "outside its folder"),
+        (conda, {"info/index.json": None}, "no readable info/index.json"),
+        (conda, {"info/index.json": b"[" * 100_000}, "no readable info/index.json"),
+        (conda, {"info/index.json": b"[]"}, "no name"),
+        (conda, {"info/index.json": b'{"name": "a", "subdir": "noarch", "depends": 3}'}, "list of dependencies"),
+        (conda, {"info/paths.json": b"\xff"}, "no readable info/paths.json"),
+        (wheel, {"sample-1.dist-info/WHEEL": None}, "no dist-info"),
+        (wheel, {"sample-1.dist-info/WHEEL": b"Tag: \xff"}, "no valid Tag"),
+    ],
+)
+def test_a_malformed_package_is_a_fault_and_the_others_are_still_audited(tmp_path, pack, files, words):
+    found = faults(pack(tmp_path, files), conda(tmp_path, {"a": Entry(mode=0o666)}))
+    assert [fault.rule for fault in found] == ["archive", "mode"]
+    assert words in found[0].message
+
+
+def test_metadata_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(packages, "MAX_TEXT_BYTES", 5000)
+    (fault,) = faults(conda(tmp_path, {}, license=bytes(5000)))
+    assert "more than 5,000 bytes of metadata" in fault.message
+
+
+@pytest.fixture(params=["wheel", ".conda", ".tar.bz2"])
+def sound(request, tmp_path):
+    files = {"a": random.Random(1).randbytes(3000)}
+    return wheel(tmp_path, files) if request.param == "wheel" else conda(tmp_path, files, suffix=request.param)
+
+
+def test_an_archive_that_is_cut_short_is_a_fault(sound):
+    whole = sound.read_bytes()
+    for length in (0, 10, len(whole) // 2, len(whole) - 30):
+        sound.write_bytes(whole[:length])
+        assert rules(sound) == ["archive"], length
+
+
+def test_a_scrambled_archive_gives_faults_and_never_an_exception(sound):
+    whole, choose, seen = sound.read_bytes(), random.Random(7), set()
+    for _ in range(150):
+        data = bytearray(whole)
+        data[choose.randrange(-300, 100)] = choose.choice((0, 0xFF, choose.randrange(256)))
+        sound.write_bytes(data)
+        seen.update(rules(sound))
+    assert "archive" in seen
+
+
+def test_a_files_name_cannot_steer_the_terminal(tmp_path):
+    (fault,) = faults(conda(tmp_path, {"é\x1b[2J\n": Entry(mode=0o666)}))
+    assert str(fault) == f"{fault.package}: é\\x1b[2J\\n: has mode 666: anyone can write it [mode]"
