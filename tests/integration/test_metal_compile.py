@@ -7,12 +7,15 @@ import sys
 
 import pytest
 
+from triton_smoke import pins
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="on a Mac, `pixi run test-mps` uses the real GPU")
 
 COMPILE = """
-import json, sys, warnings
+import json, sys
 import triton
-at_import = sorted(name for name in sys.modules if name.startswith(("torch", "triton_msl.codegen")))
+heavy = ("torch", "triton_msl.codegen", "importlib.metadata")
+at_import = [name for name in sys.modules if name.startswith(heavy)]
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 from triton_smoke.metal.cases import CASES
@@ -31,6 +34,7 @@ json.dump({
     "atomics": {chip: compile("histogram", "metal", chip)["msl"] for chip in ("apple-m1-max", "apple-m4", "radeon")},
     "ptx": compile("softmax", "cuda", 90).get("ptx"),
     "hits": hits,
+    "version": sys.modules["triton_msl"].__version__.partition("+")[0],
     "at_import": at_import,
     "torch": "torch" in sys.modules,
     "active": triton.backends.backends["metal"].driver.is_active(),
@@ -82,7 +86,11 @@ def test_compiling_does_not_import_pytorch(compiled):
 def test_cuda_works_beside_the_metal_backend(compiled):
     assert ".entry softmax" in compiled["ptx"]
     assert not compiled["active"]
+
+
+def test_importing_triton_stays_light(compiled):
     assert compiled["at_import"] == []
+    assert compiled["version"] == pins.load()["triton-msl"]["version"]
 
 
 def test_a_compiler_environment_shares_the_cache(mps_python, compiled, home):

@@ -1,6 +1,7 @@
 """The Mac's code paths, from Triton's driver to the shader, on a stand-in for xcrun, PyObjC and torch.mps."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -69,6 +70,9 @@ def test_a_shader_is_compiled_once_for_the_process(without_xcode):
         ("tuple", -15),
         ("huge scalar", -2),
         ("reinterpreted", 7),
+        ("null pointer", 31),
+        ("aligned matmul", True),
+        ("fp8", 2.5),
         ("empty grid", 0),
         ("true assertion", 5),
         ("hooks", ["enter", "exit"]),
@@ -118,3 +122,11 @@ def test_search_paths_never_reach_apples_tools(with_xcode):
     assert any("-O2" in call["command"] for call in xcruns)
     for call in xcruns:
         assert "TOOLCHAINS" in call["variables"] and not set(SEARCH_PATHS) & set(call["variables"]), call["command"]
+
+
+def test_the_manuals_examples_run(run_on, mps_python, project, tmp_path):
+    kernel, on_a_mac, on_linux = re.findall(r"```python\n(.*?)```", (project / "docs/metal.md").read_text(), re.DOTALL)
+    (tmp_path / "mac.py").write_text(kernel + on_a_mac)
+    (tmp_path / "linux.py").write_text(kernel + on_linux)
+    assert run_on(Mac(), tmp_path / "mac.py")[0] == "True\n"
+    assert subprocess.check_output([mps_python, "-B", tmp_path / "linux.py"], env={"HOME": str(tmp_path)}) == b"True\n"

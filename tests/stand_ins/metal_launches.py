@@ -22,8 +22,19 @@ def fill_from_half(out, value: tl.float16):
 
 
 @triton.jit
+def fill_as_fp8(out, value):
+    """Its source has comments that are not ASCII."""
+    tl.store(out + tl.arange(0, 32), (tl.zeros((32,), tl.float32) + value).to(tl.float8e5).to(tl.float32))
+
+
+@triton.jit
 def fill_from_pair(out, pair):
     tl.store(out + tl.arange(0, 32), tl.zeros((32,), tl.int32) + pair[0] * pair[1])
+
+
+@triton.jit
+def count_up(out, unused):
+    tl.store(out + tl.arange(0, 32), tl.arange(0, 32))
 
 
 @triton.jit(debug=True)
@@ -42,6 +53,21 @@ def compiles_for_three_launches():
     before = len(apple_mps.compiled)
     results = [filled(fill, 2.5, torch.float32, grid) for grid in ((1,), (1,), (1, 1, 2))]
     return results, len(apple_mps.compiled) - before
+
+
+def null_pointer():
+    source = triton.compiler.ASTSource(count_up, {"out": "*i32", "unused": "*i32"})
+    out = torch.zeros(32, dtype=torch.int32, device="mps")
+    triton.compile(source)[1, 1, 2](out, None)
+    return out.cpu()[31].item()
+
+
+def aligned_matmul():
+    """Whole tiles let the launcher swap in a faster shader of its own."""
+    a = torch.arange(64 * 64, device="mps").reshape(64, 64).float() % 7
+    out = torch.zeros(64, 64, device="mps")
+    CASES["matmul_fp32"].kernel[2, 2](a, a, out, 64, 64, 64, 32, 32, 32)
+    return torch.equal(out, a @ a)
 
 
 def hooks():
@@ -78,6 +104,9 @@ LAUNCHES = {
     "tuple": lambda: filled(fill_from_pair, (-3, 5)),
     "huge scalar": lambda: filled(fill, 2**64 - 2, torch.int64),
     "reinterpreted": lambda: filled(fill, 7, wrap=lambda out: triton.reinterpret(out, tl.uint32)),
+    "null pointer": null_pointer,
+    "aligned matmul": aligned_matmul,
+    "fp8": lambda: filled(fill_as_fp8, 2.5, torch.float32),
     "empty grid": lambda: filled(fill, 2.5, torch.float32, (1, 0)),
     "true assertion": lambda: filled(fill_if_positive, 5, grid=(1, 1, 2)),
     "false assertion": lambda: filled(fill_if_positive, -5, grid=(1, 1, 2)),

@@ -34,7 +34,7 @@ def use(tmp_path, monkeypatch):
         monkeypatch.setattr(platform, "machine", lambda: machine)
         monkeypatch.setattr(probe, "APPLICATIONS", folder / "Applications")
         site = folder / "site"
-        packages = {"torch": torch, "triton_msl": backend, "Metal": mac.pyobjc}
+        packages = {"torch": torch, "triton_msl": backend, "Metal": mac.pyobjc, "MetalPerformanceShaders": mac.pyobjc}
         files = {f"{name}/__init__.py": b"raise SystemExit" for name, wanted in packages.items() if wanted}
         if torch:
             files[f"torch-{torch}.dist-info/METADATA"] = f"Name: torch\nVersion: {torch}\n".encode()

@@ -171,7 +171,7 @@ def _check_toolchain(tools: _Tools, macos: str) -> Diagnosis:
     xcode = plistlib.loads(about.read_bytes())["CFBundleShortVersionString"]
     if obstacle := _check_compiler(tools, xcode):
         return obstacle
-    if importlib.util.find_spec("Metal") is None:
+    if not all(map(importlib.util.find_spec, ("Metal", "MetalPerformanceShaders"))):
         get_pyobjc = "python -m pip install pyobjc-framework-Metal pyobjc-framework-MetalPerformanceShaders"
         return _without_metallib("no-pyobjc", "pyobjc's Metal bindings are not installed", get_pyobjc)
     found = {

@@ -12,6 +12,8 @@ from triton_smoke.kernels.cases import Case
 from triton_smoke.metal import shader
 from triton_smoke.metal.cases import CASES
 
+pytestmark = pytest.mark.filterwarnings("ignore:tl.make_block_ptr is deprecated")
+
 ON_A_MAC = platform.system() == "Darwin"
 
 

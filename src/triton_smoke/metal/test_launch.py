@@ -8,6 +8,8 @@ from triton_smoke.kernels.cases import AUTOTUNED, Case, autotune
 from triton_smoke.metal import apple_gpu, shader
 from triton_smoke.metal.cases import CASES
 
+pytestmark = pytest.mark.filterwarnings("ignore:tl.make_block_ptr is deprecated")
+
 
 @pytest.mark.parametrize("case", CASES.values(), ids=list(CASES))
 def test_launched_kernel_matches_numpy(case: Case) -> None:

@@ -58,7 +58,7 @@ class Kernel:
 
 
 def compile_shader(source):
-    compiled.append(source)
+    compiled.append(source.encode("ascii"))  # it is read with NSASCIIStringEncoding
     return SimpleNamespace(**{name: Kernel(run) for name, run in vars(cpu_stand_in.compile_shader(source)).items()})
 
 
