@@ -96,6 +96,7 @@ class PlatformWheels:
 class Forge:
     build: int
     pythons: tuple[Python, ...]
+    python: Python
 
 
 @dataclass(frozen=True)
@@ -198,8 +199,8 @@ class Pins:
 def parse(table: Mapping[str, Any], origin: str = "pins.toml") -> Pins:
     tables.check_format(table, FORMAT, origin)
     pins = tables.decode(Pins, table, origin)
-    if not pins.forge.pythons:
-        raise ForgeError(f"{origin}: forge.pythons is empty", "list at least one Python version")
+    if pins.forge.python not in pins.forge.pythons:
+        raise ForgeError(f"{origin}: forge.python is not among forge.pythons", "add it there, or choose another")
     return pins
 
 

@@ -45,6 +45,11 @@ class Project:
     def store(self) -> Path:
         return self.cache / "store"
 
+    @property
+    def workshop(self) -> Path:
+        """Tools, build folders and compiler caches: all that a sealed build sees, and all safe to delete."""
+        return self.cache / "workshop"
+
 
 def _cache_folder() -> Path:
     if chosen := os.environ.get("TRITON_FORGE_CACHE"):

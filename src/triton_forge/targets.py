@@ -13,6 +13,7 @@ class Target:
     machine: str  # platform.machine()
     triple: str  # the prefix of conda-forge's compilers and binutils
     page_size: int  # the largest that its kernels use
+    loader: str
     llvm_platform: str  # Triton's name for it, in cmake/llvm-info.json
     llvm_backend: str
 
@@ -21,14 +22,39 @@ class Target:
         return self.system == "Linux"
 
 
-TARGETS = {
-    target.name: target
-    for target in (
-        Target("linux-aarch64", "Linux", "aarch64", "aarch64-conda-linux-gnu", 0x10000, "almalinux-arm64", "AArch64"),
-        Target("linux-64", "Linux", "x86_64", "x86_64-conda-linux-gnu", 0x1000, "almalinux-x64", "X86"),
-        Target("osx-arm64", "Darwin", "arm64", "arm64-apple-darwin20.0.0", 0x4000, "macos-arm64", "AArch64"),
-    )
-}
+_ROWS = (
+    Target(
+        name="linux-aarch64",
+        system="Linux",
+        machine="aarch64",
+        triple="aarch64-conda-linux-gnu",
+        page_size=0x10000,
+        loader="/lib/ld-linux-aarch64.so.1",
+        llvm_platform="almalinux-arm64",
+        llvm_backend="AArch64",
+    ),
+    Target(
+        name="linux-64",
+        system="Linux",
+        machine="x86_64",
+        triple="x86_64-conda-linux-gnu",
+        page_size=0x1000,
+        loader="/lib64/ld-linux-x86-64.so.2",
+        llvm_platform="almalinux-x64",
+        llvm_backend="X86",
+    ),
+    Target(
+        name="osx-arm64",
+        system="Darwin",
+        machine="arm64",
+        triple="arm64-apple-darwin20.0.0",
+        page_size=0x4000,
+        loader="/usr/lib/dyld",
+        llvm_platform="macos-arm64",
+        llvm_backend="AArch64",
+    ),
+)
+TARGETS = {target.name: target for target in _ROWS}
 
 
 def target_named(name: str) -> Target:

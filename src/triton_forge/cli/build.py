@@ -1,0 +1,30 @@
+import argparse
+import time
+
+from triton_forge import files, progress
+from triton_forge.cli import choices as flags
+from triton_forge.package import dist
+from triton_forge.package.plan import Choices, Planner
+from triton_forge.project import Project
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    flags.add_build_flags(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    bring_up_to_date(args.project, flags.read(args))
+    return 0
+
+
+def bring_up_to_date(project: Project, choices: Choices) -> None:
+    start = time.monotonic()
+    with files.locked(project.dist / ".lock", lambda: progress.say(f"waiting for another build into {project.dist}")):
+        jobs = Planner(project, choices).jobs()
+        stale = [job for job in jobs if dist.outputs(project, job) is None or not dist.is_indexed(project, job)]
+        if stale:
+            from triton_forge.package import build  # its imports take longer than a build with nothing to do
+
+            build.run(project, choices, stale)
+    counts = f"{len(stale)} built, {len(jobs) - len(stale)} up to date"
+    progress.say(f"{counts}, in {time.monotonic() - start:.1f} s: {project.channel} and {project.wheels}")

@@ -1,0 +1,28 @@
+import argparse
+
+from triton_forge import locks, progress, toolchains
+from triton_forge.errors import ForgeError
+from triton_forge.targets import host_target, target_named
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("names", nargs="*", metavar="ENVIRONMENT", help="default: those whose pins have moved")
+    parser.add_argument("--all", action="store_true", help="solve every one again")
+    parser.add_argument("--host", help="the platform that will build (default: this one)")
+
+
+def run(args: argparse.Namespace) -> int:
+    known = toolchains.every(args.project.pins, target_named(args.host) if args.host else host_target())
+    names = sorted({environment.name for environment in known})
+    if unknown := set(args.names).difference(names):
+        raise ForgeError(f"there is no environment {min(unknown)!r}", f"choose from {', '.join(names)}")
+    for environment in known:
+        path = locks.path_of(args.project, environment)
+        if args.names:
+            wanted = environment.name in args.names
+        else:
+            wanted = args.all or not path.exists() or set(locks.read(path).specs) != set(environment.specs)
+        if wanted:
+            lock = locks.update(args.project, environment)
+            progress.say(f"{path.name}: {len(lock.package)} packages")
+    return 0

@@ -1,0 +1,112 @@
+"""Installs conda environments: locked ones from the store, and ones that hold the packages we built."""
+
+import asyncio
+import contextlib
+import hashlib
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import rattler
+
+from triton_forge import conda_forge, files, locks, programs, progress, store, toolchains
+from triton_forge.errors import ForgeError
+from triton_forge.project import Project
+from triton_forge.targets import Target
+from triton_forge.toolchains import Environment
+
+UNUSED_SECONDS = 3600  # an environment that a newer one replaced may still be running tests
+
+
+def locked(project: Project, environment: Environment) -> Path:
+    """The prefix of a locked environment. Needs no network once its packages are in the store."""
+    lock = locks.load(project, environment)
+
+    def fill(prefix: Path) -> None:
+        paths = store.Store(project.store).get_all(package.download for package in lock.package)
+        records = [asyncio.run(rattler.RepoDataRecord.from_package_archive(path)) for path in paths]
+        _link(project, records, prefix, environment.platform)
+
+    return _prefix(project, f"{environment.name}.{environment.platform.name}", lock.key, fill)
+
+
+def installed(project: Project, target: Target, python: str, specs: Sequence[str], wheels: Sequence[Path] = ()) -> Path:
+    """The prefix that a user gets for `specs`, from dist/channel first and then conda-forge; `wheels` go on top."""
+    specs = [*toolchains.python(python, target).specs, *specs]
+    channels = [project.channel] if (project.channel / "noarch/repodata.json").exists() and not wheels else []
+    try:
+        records, from_index = conda_forge.solve(specs, target, project.pins, project.cache, channels), []
+    except conda_forge.Unsolvable:
+        # Partial mirrors of conda-forge often lack NumPy for a foreign platform. Anything else fails again here.
+        placeholder = _placeholder("numpy")
+        records = conda_forge.solve(specs, target, project.pins, project.cache, channels, [placeholder])
+        records, from_index = [record for record in records if record.url != placeholder.url], ["numpy"]
+        progress.say(f"conda-forge has no NumPy for Python {python} on {target.name} here; taking its wheel")
+
+    def fill(prefix: Path) -> None:
+        _link(project, records, prefix, target)
+        if from_index:
+            tags = [f"--platform=manylinux_2_{minor}_{target.machine}" for minor in (17, 27, 28)]
+            selection = [f"--python-version={python}", *(tags if target.is_linux else [])]
+            site = prefix / f"lib/python{python}/site-packages"
+            store.pip(["install", "--no-deps", "--no-compile", *selection, "--target", site, *from_index], prefix)
+        if wheels:
+            store.pip(["--python", prefix / "bin/python", "install", "--no-deps", *wheels], prefix)
+
+    contents = [*sorted((record.sha256 or b"").hex() for record in records), *map(files.sha256_of, wheels)]
+    name = f"test-{_digest([*specs, *(wheel.name for wheel in wheels), str(project.dist)])[:8]}.{target.name}"
+    return _prefix(project, name, _digest(contents), fill)
+
+
+def _digest(words: Sequence[str]) -> str:
+    return hashlib.sha256("\n".join(words).encode()).hexdigest()
+
+
+def _prefix(project: Project, name: str, key: str, fill: Callable[[Path], None]) -> Path:
+    """A prefix cannot be moved into place, so a marker written last says that it is whole."""
+    folder = project.workshop / "envs"
+    prefix = folder / f"{name}.{key[:12]}"
+    marker = prefix / ".whole"
+    with files.locked(folder / ".lock"):
+        if not marker.exists():
+            shutil.rmtree(prefix, ignore_errors=True)
+            with progress.step(f"installing {name}"):
+                fill(prefix)
+        marker.touch()
+        for other in (*folder.glob(f"{name}.*/.whole"), *folder.glob("test-*/.whole")):
+            age = time.time() - other.stat().st_mtime if other.exists() else 0
+            if age > UNUSED_SECONDS * (1 if other.parent.name.startswith(name) else 24):
+                other.unlink()
+                shutil.rmtree(other.parent)
+    return prefix
+
+
+def _link(project: Project, records: list[rattler.RepoDataRecord], prefix: Path, platform: Target) -> None:
+    cache = project.workshop / "unpacked"
+    try:
+        asyncio.run(
+            rattler.install(
+                records,
+                prefix,
+                cache_dir=cache,
+                platform=rattler.Subdir(platform.name),  # type: ignore[arg-type]
+                execute_link_scripts=False,
+                show_progress=False,
+                client=conda_forge.client(),
+            )
+        )
+    except Exception as error:  # rattler's errors share no base class
+        programs.raise_if_disk_full(str(error))
+        raise ForgeError(f"cannot install into {prefix}: {error}", "run the command again") from None
+    # Every build has a new name, so its unpacked copy would pile up. The prefix keeps the files through hard links.
+    for record in records:
+        if record.url.startswith(project.channel.as_uri()):
+            for path in cache.glob(f"{record.name.normalized}-{record.version}-{record.build}*"):
+                with contextlib.suppress(OSError):
+                    shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def _placeholder(name: str) -> rattler.RepoDataRecord:
+    record = rattler.PackageRecord(name, "2", rattler.BuildString("wheel"), 0, "noarch")
+    return rattler.RepoDataRecord(record, f"{name}-2-wheel.conda", f"file:///{name}-2-wheel.conda", "file:///")

@@ -1,0 +1,84 @@
+"""Shuts a build off from the network and from the host's programs, as far as the host allows."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from triton_forge import progress
+from triton_forge.targets import Target
+
+INSIDE = Path("/forge")
+# Conda's programs take these from the host, and nothing else.
+GLIBC = ("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1", "libresolv.so.2")
+SANDBOX_EXEC = ("/usr/bin/sandbox-exec", "-p", "(version 1)(allow default)(deny network*)(allow network* (local unix))")
+
+
+@dataclass(frozen=True)
+class Seal:
+    workshop: Path
+    tools: Path
+    wrapper: tuple[str, ...] = ()  # stands before the command
+    mounted: bool = False  # the workshop is at INSIDE, and the host's files are out of sight
+    host_path: tuple[str, ...] = ()
+
+    def inner(self, path: Path) -> Path:
+        """Where the build sees a path of the workshop."""
+        return INSIDE / path.relative_to(self.workshop) if self.mounted else path
+
+    def command(self, words: Sequence[str | Path], read_only: Sequence[Path] = ()) -> list[str]:
+        guards = [str(word) for path in read_only for word in ("--ro-bind", path, self.inner(path))]
+        return [*self.wrapper, *([*guards, "--"] if self.mounted else []), *map(str, words)]
+
+    def path(self, *first: Path) -> str:
+        return os.pathsep.join([*(str(self.inner(prefix / "bin")) for prefix in (*first, self.tools)), *self.host_path])
+
+
+def establish(workshop: Path, tools: Path, host: Target) -> Seal:
+    """The tightest seal that works here. Says so if it is not a full one."""
+    unsealed = Seal(workshop, tools)
+    if host.is_linux:
+        seal = replace(unsealed, mounted=True)
+        seal = replace(seal, wrapper=_bubblewrap(seal, host))
+    else:  # Apple's SDK and its xcrun cannot be pinned, so they stay in sight
+        unsealed = replace(unsealed, host_path=("/usr/bin", "/bin"))
+        seal = replace(unsealed, wrapper=SANDBOX_EXEC)
+    refusal = _refusal(seal)
+    if refusal is None:
+        if not seal.mounted:
+            progress.say("note: the build has no network, but on macOS it can see the host's programs")
+        return seal
+    progress.say(
+        f"warning: this host cannot seal builds ({refusal}).\n"
+        "  Inputs are still checked by hash, but a recipe could reach the network or the host's programs.\n"
+        "  On Linux, allow user namespaces (Ubuntu: sysctl kernel.apparmor_restrict_unprivileged_userns=0)."
+    )
+    return unsealed
+
+
+def _refusal(seal: Seal) -> str | None:
+    try:
+        trial = subprocess.run(seal.command([seal.inner(seal.tools / "bin/true")]), capture_output=True, text=True)
+    except OSError as error:
+        return str(error)
+    return None if trial.returncode == 0 else trial.stderr.strip() or f"status {trial.returncode}"
+
+
+def _bubblewrap(seal: Seal, host: Target) -> tuple[str, ...]:
+    programs = seal.inner(seal.tools / "bin")
+    words: list[str | Path] = [seal.tools / "bin/bwrap", "--unshare-all", "--die-with-parent", "--hostname", "forge"]
+    words += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
+    words += ["--bind", seal.workshop, INSIDE, "--ro-bind", seal.workshop / "envs", INSIDE / "envs", "--chdir", INSIDE]
+    words += ["--ro-bind", Path(host.loader).resolve(), host.loader]
+    for library in map(_libc_folder().joinpath, GLIBC):
+        words += ["--ro-bind-try", library, library]
+    for link, program in (("/bin/sh", "bash"), ("/bin/bash", "bash"), ("/usr/bin/env", "env")):
+        words += ["--symlink", programs / program, link]
+    return tuple(map(str, words))
+
+
+def _libc_folder() -> Path:
+    mapped = (line.split(maxsplit=5)[-1] for line in Path("/proc/self/maps").read_text().splitlines())
+    libc = (path for path in map(Path, mapped) if path.name.startswith(("libc.so", "libc-2")))
+    return next(libc, Path("/lib64/libc.so.6")).parent
