@@ -97,7 +97,7 @@ def run(suite: Suite) -> Counts:
 def _pytest(cases: Cases, scratch: Path) -> list[str]:
     (scratch / "pytest.ini").write_text("[pytest]\n")
     isolation = ["-c", "pytest.ini", f"--rootdir={PACKAGE}", f"--confcutdir={PACKAGE}", "-p", "no:cacheprovider"]
-    output = ["-q", "-rs", "--tb=short", "--basetemp=pytest", "--junitxml=report.xml"]
+    output = ["-q", "-rs", "--tb=short", "--disable-warnings", "--basetemp=pytest", "--junitxml=report.xml"]
     return ["-m", "pytest", *isolation, *output, "--pyargs", *cases.modules]
 
 

@@ -10,9 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 
-from triton_smoke.doctor import apple, cache, files, host, nvidia, pytorch, startup, variables
 from triton_smoke.doctor.findings import Finding, Patience
-from triton_smoke.doctor.installation import Installation
 from triton_smoke.errors import SmokeError
 
 # With Python's own start and the grace, the answer comes within 2 s.
@@ -23,6 +21,10 @@ Report = Mapping[str, Sequence[Finding]]
 
 def checks() -> dict[str, Check]:
     """Every check that applies, by topic."""
+    # Imported here so that the time which it takes counts against the deadline.
+    from triton_smoke.doctor import apple, cache, files, host, nvidia, pytorch, startup, variables
+    from triton_smoke.doctor.installation import Installation
+
     try:
         triton = Installation.find()
     except SmokeError as error:
