@@ -4,17 +4,23 @@ import fnmatch
 import zipfile
 
 import pytest
+from cyclonedx.schema import SchemaVersion
+from cyclonedx.validation.json import JsonStrictValidator
 from fixtures.audit_packages import PINS
 
 from triton_forge import sbom
 from triton_forge.audit import audit
-from triton_forge.audit.packages import SITE_PACKAGES, SUFFIXES, read_package
+from triton_forge.audit.packages import SITE_PACKAGES, read_package
+from triton_forge.targets import host_target
 
 
 @pytest.fixture(scope="module")
 def built(dist):
-    folders = [dist / "wheels", *(dist / "channel").glob("[!.]*")]
-    return [path for folder in folders for suffix in SUFFIXES for path in sorted(folder.glob(f"*{suffix}"))]
+    """This host's packages. Those of other targets may or may not be in dist/."""
+    host = host_target()
+    conda = (f"channel/{subdir}/*.conda" for subdir in (host.name, "noarch"))
+    wheels = (f"wheels/*{platform}.whl" for platform in (host.machine, "any"))
+    return [path for pattern in (*conda, *wheels) for path in sorted(dist.glob(pattern))]
 
 
 def test_our_packages_have_no_fault(built):
@@ -30,6 +36,13 @@ def test_the_audit_reads_the_binaries_in_our_triton(built):
     binaries = {file.installed.removeprefix(SITE_PACKAGES): file.binary for file in package.files if file.binary}
     assert binaries["triton/_C/libtriton.so"].needs
     assert binaries["triton/FileCheck"].is_program
+
+
+def test_each_wheel_ships_a_valid_sbom(built):
+    for path in (path for path in built if path.suffix == ".whl"):
+        with zipfile.ZipFile(path) as wheel:
+            (name,) = fnmatch.filter(wheel.namelist(), "*.dist-info/sboms/*.cdx.json")
+            assert JsonStrictValidator(SchemaVersion.V1_6).validate_str(wheel.read(name).decode()) is None, name
 
 
 def test_the_real_faults_of_the_official_wheel_are_named(official_wheel):

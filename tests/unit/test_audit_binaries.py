@@ -1,5 +1,6 @@
 """Each rule for binaries, against files that a real compiler and linker made. zig holds both, for every target."""
 
+import json
 import os
 import random
 import struct
@@ -195,6 +196,11 @@ def test_a_package_is_held_to_its_own_claim_of_an_older_system(make, check, tmp_
     assert rules(wheel(tmp_path, {"a.so": make.mach_o()}, tag="py3-none-macosx_11_0_arm64")) == ["macos-version"]
 
 
+def test_a_universal_wheel_is_not_held_to_a_macos_that_had_no_arm64(make, tmp_path):
+    files = {"a.so": make.mach_o(target="aarch64-macos.11.0")}
+    assert rules(wheel(tmp_path, files, tag="py3-none-macosx_10_13_universal2")) == []
+
+
 def test_glibcxx_is_held_to_the_pin_or_to_a_declared_libstdcxx(make, check, tmp_path):
     assert check(make.needing("libstdc++.so.6", f"GLIBCXX_{PINS.linux.glibcxx}"), depends=["libstdcxx"]) == []
     binary = make.needing("libstdc++.so.6", "GLIBCXX_3.4.30")
@@ -236,6 +242,14 @@ def test_an_rpath_may_reach_anywhere_in_the_environment(make, check, tmp_path):
     assert rules(wheel(tmp_path, {"p/a.so": make.elf("-rpath=$ORIGIN/../../..")})) == []
     assert check(make.mach_o("-rpath", "@loader_path/.."), "osx-arm64") == []
     only(check(make.mach_o("-rpath", "/opt/lib"), "osx-arm64"), "rpath: looks for libraries in /opt/lib")
+
+
+def test_a_binary_may_name_a_prefix_that_conda_rewrites(make, tmp_path):
+    prefix = "/a/host_env_placehold_placehold"
+    files = {"a.so": make.elf(f"-rpath={prefix}/lib"), "b.so": make.needing(f"{prefix}/a.so")}
+    listed = json.dumps({"paths": [{"_path": name, "prefix_placeholder": prefix} for name in files]})
+    assert rules(conda(tmp_path, files)) == ["build-path"] * 2
+    assert rules(conda(tmp_path, files | {"info/paths.json": listed.encode()})) == []
 
 
 def test_a_source_path_that_the_compiler_kept_is_a_fault(make, check):

@@ -40,7 +40,10 @@ def test_a_build_path_is_a_fault_in_any_file(tmp_path, path):
 
 
 def test_words_that_resemble_build_paths_pass(tmp_path):
-    files = {"a.txt": b"conda-forge/triton triton-forge-0.1 build_env host_env_placehold", "info/recipe/a": b"/forge/a"}
+    files = {
+        "a.txt": b"conda-forge/triton triton-forge-0.1 pip/build_env/ host_env_placehold",
+        "info/recipe/a": b"/forge/a",
+    }
     assert rules(conda(tmp_path, files)) == []
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from triton_forge.audit import libraries
 from triton_forge.audit.binaries import Binary
+from triton_forge.audit.build_paths import PLACEHOLDER
 from triton_forge.audit.faults import Fault
 from triton_forge.audit.metadata import ANY_PLATFORM
 from triton_forge.audit.packages import File, Package
@@ -82,6 +83,8 @@ def _symbol_versions(binary: Binary, package: Package, pins: Pins) -> Findings:
 
 def _rpaths(binary: Binary, file: File) -> Findings:
     for rpath in binary.rpaths:
+        if PLACEHOLDER in rpath:  # conda rewrites it, or else the build-path rule reports it
+            continue
         if not (origin := _RELATIVE.match(rpath)):
             place = rpath or "the current folder (an empty entry)"
             yield "rpath", f"looks for libraries in {place}, which is not relative to the file"

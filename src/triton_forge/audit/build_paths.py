@@ -5,8 +5,8 @@ import re
 
 # The padded name of conda's install prefix. The installer rewrites it in the files that the package lists.
 PLACEHOLDER = "_env_placehold"
-# Our sandbox, our temporary folders, and the folders of rattler-build and conda-build.
-_MARKERS = (b"/forge/", b"/triton-forge-", b"/build_env/", b"/conda-bld/", PLACEHOLDER.encode())
+# Our sandbox, our temporary folders, and those in which rattler-build and conda-build keep work/ and build_env/.
+_MARKERS = (b"/forge/", b"/triton-forge-", b"/rattler-build_", b"/conda-bld/", PLACEHOLDER.encode())
 _BEFORE = re.compile(rb"/[\w./+-]*\Z")
 _AFTER = re.compile(rb"[\w./+-]*")
 _REACH = 300  # a placeholder is 255 bytes long

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 
+from triton_forge.audit.build_paths import PLACEHOLDER
 from triton_forge.audit.packages import Package
 from triton_forge.pins import Pins, release
 
@@ -42,7 +43,7 @@ def file_names(package: Package, companions: Sequence[Package]) -> set[str]:
 def is_provided(library: str, package: Package, names: set[str]) -> bool:
     if _SYSTEM.fullmatch(library) or library in _DRIVER or (package.is_wheel and library in _MANYLINUX):
         return True
-    if "/" in library and not library.startswith("@"):  # a fixed path, which no installer fills
+    if "/" in library and not library.startswith("@") and PLACEHOLDER not in library:  # no installer fills it
         return False
     name = posixpath.basename(library)
     stem = re.sub(r"^lib|[\d.]*\.(so|dylib).*", "", name)

@@ -20,6 +20,7 @@ _SUBDIRS = {
     r"(many)?linux.*_aarch64": "linux-aarch64",
     r"macosx_.*_(arm64|universal2)": "osx-arm64",
 }
+_FIRST_ARM_MACOS = "11.0"
 _OLD_MANYLINUX = {"manylinux1": "2.5", "manylinux2010": "2.12", "manylinux2014": "2.17"}
 
 
@@ -79,6 +80,8 @@ def of_wheel(path: Path, files: Mapping[str, bytes]) -> Metadata:
 
 
 def _oldest_system(platform: str) -> str | None:
+    if platform.startswith("macosx_10_"):  # a universal wheel's tag speaks of its Intel half
+        return _FIRST_ARM_MACOS
     numbers = re.match(r"(?:manylinux|macosx)_(\d{1,9})_(\d{1,9})_", platform)
     return f"{numbers[1]}.{numbers[2]}" if numbers else _OLD_MANYLINUX.get(platform.partition("_")[0])
 
