@@ -115,8 +115,9 @@ def test_suite_passes_with_another_environments_leftovers(mps_python, tmp_path):
 
 
 def test_suite_fails_when_the_backend_drops_its_barriers(mps_python, tmp_path):
-    installed = next(mps_python.parent.parent.glob("lib/python3.*/site-packages/triton_msl"))
-    shutil.copytree(installed, tmp_path / "triton_msl")
+    site = next(mps_python.parent.parent.glob("lib/python3.*/site-packages"))
+    for package in ("triton_msl", "triton_smoke"):
+        shutil.copytree(site / package, tmp_path / package, ignore=shutil.ignore_patterns("*.pyc"))
     with (tmp_path / "triton_msl/codegen/msl_emitter.py").open("a") as emitter:
         emitter.write(SABOTAGE)
     done = run(mps_python, "-m", "triton_smoke", "--backend", "metal", PYTHONPATH=tmp_path)

@@ -40,7 +40,7 @@ def test_a_mac_that_cannot_run_kernels_never_falls_back_to_the_cpu(monkeypatch):
 
 @pytest.mark.parametrize(
     ("python", "problem"),
-    [("echo", "finds no Apple GPU"), ("echo 'OSError: no libomp' >&2; exit 1", "does not start: OSError: no libomp")],
+    [("echo", "finds no Apple GPU"), ("echo 'OSError: no libomp' >&2; exit 1", "exit status 1: OSError: no libomp")],
 )
 def test_a_mac_needs_its_gpu(tmp_path, monkeypatch, python, problem):
     monkeypatch.setattr(probe, "probe", lambda seconds: probe.Diagnosis("ready", "", None, True, True))

@@ -1,10 +1,9 @@
 """What `triton-smoke --backend metal` runs."""
 
 import importlib.util
-import subprocess
-import sys
 from pathlib import Path
 
+from triton_smoke import children
 from triton_smoke.errors import SmokeError
 from triton_smoke.metal import cpu_stand_in, probe
 from triton_smoke.runner import Cases, Suite
@@ -14,6 +13,7 @@ LAUNCH = "triton_smoke.metal.test_launch"
 LIT_TESTS = Path(__file__).with_name("lit")
 # Relative to the run's scratch folder. triton-msl keeps a cache of its own, by default in the home folder.
 ENVIRONMENT = {"TRITON_MSL_CACHE_DIR": "msl-cache"}
+TORCH_SECONDS = 300  # macOS scans a newly installed library before it first loads
 NAME_THE_GPU = "from torch.backends import mps; print(mps.get_name() if mps.is_available() else '')"
 
 
@@ -41,10 +41,9 @@ def _on_the_cpu() -> Suite:
 
 
 def _gpu_name() -> str:
-    done = subprocess.run([sys.executable, "-c", NAME_THE_GPU], capture_output=True, text=True, errors="replace")
-    if done.returncode != 0:
-        reason = done.stderr.strip().rpartition("\n")[2]
-        raise SmokeError(f"PyTorch does not start: {reason}", "conda install -c conda-forge --force-reinstall pytorch")
-    if not (name := done.stdout.strip()):
+    answer = children.ask(children.python(NAME_THE_GPU), TORCH_SECONDS)
+    if answer.failure:
+        raise SmokeError(f"PyTorch {answer.failure}", "conda install -c conda-forge --force-reinstall pytorch")
+    if not answer.output:
         raise SmokeError("PyTorch finds no Apple GPU", "run outside any sandbox or virtual machine that hides the GPU")
-    return name
+    return answer.output
