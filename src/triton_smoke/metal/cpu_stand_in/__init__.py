@@ -23,7 +23,9 @@ from triton_smoke.errors import SmokeError
 
 HEADERS = Path(__file__).parent
 MAX_THREADS = 1024
-FLAGS = ("-std=c++17", "-O1", "-shared", "-fPIC", "-fwrapv", "-fno-strict-aliasing", "-fno-exceptions", "-w")
+FLAGS = ("-std=c++17", "-O1", "-shared", "-fPIC", "-fno-exceptions", "-w")
+# Generated code counts on these; Arm's `char` is otherwise unsigned.
+METAL_SEMANTICS = ("-fwrapv", "-fsigned-char", "-fno-strict-aliasing")
 # Left behind by another environment's compilers, they would mix its headers and libraries into ours.
 SEARCH_PATHS = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX")
 KERNEL = re.compile(r"\bkernel\s+void\s+(\w+)\s*\((.*?)\)\s*\{", re.DOTALL)
@@ -60,7 +62,7 @@ def compile_shader(source: str) -> SimpleNamespace:
         folder = Path(name)
         (folder / "shader.metal").write_text(source, encoding="utf-8")
         (folder / "main.cpp").write_text(_main(source, kernels))
-        command = [*find_compiler(), *FLAGS, "-I", str(HEADERS), "main.cpp", "-o", "shader.so"]
+        command = [*find_compiler(), *FLAGS, *METAL_SEMANTICS, "-I", str(HEADERS), "main.cpp", "-o", "shader.so"]
         done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, errors="replace")
         if done.returncode != 0:
             raise SyntaxError(f"the CPU stand-in cannot compile this source with {command[0]}:\n{done.stderr}")
