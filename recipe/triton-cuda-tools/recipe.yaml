@@ -30,4 +30,4 @@ about:
   summary: NVIDIA's ptxas, for Triton
   homepage: ${{ homepage }}
   license: ${{ license }}
-  license_file: licenses/
+  license_file: licenses/*

@@ -29,4 +29,4 @@ about:
   summary: NVIDIA's CUPTI, for Triton's profiler
   homepage: ${{ homepage }}
   license: ${{ license }}
-  license_file: licenses/
+  license_file: licenses/*

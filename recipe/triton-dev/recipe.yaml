@@ -21,10 +21,11 @@ requirements:
     - python ${{ python }}.*
     - triton ==${{ version }}
     - if: linux
-      then: [libgcc, libstdcxx]
+      then: [libgcc, "libstdcxx ${{ libstdcxx }}"]
+      else: [libcxx, libzlib]
 
 about:
   summary: Triton's example plugins and CUPTI's static libraries
   homepage: ${{ homepage }}
   license: ${{ license }}
-  license_file: licenses/
+  license_file: licenses/*

@@ -28,4 +28,4 @@ about:
   summary: NVIDIA's cuobjdump and nvdisasm, for Triton
   homepage: ${{ homepage }}
   license: ${{ license }}
-  license_file: licenses/
+  license_file: licenses/*

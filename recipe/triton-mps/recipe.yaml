@@ -22,4 +22,4 @@ about:
   summary: Triton, its Metal backend and a PyTorch that loads Metal libraries, matched to each other
   homepage: ${{ homepage }}
   license: ${{ license }}
-  license_file: licenses/
+  license_file: licenses/*

@@ -32,4 +32,4 @@ about:
   summary: A Metal backend for Triton
   homepage: ${{ homepage }}
   license: ${{ license }}
-  license_file: licenses/
+  license_file: licenses/*

@@ -21,10 +21,10 @@ requirements:
     - python ${{ python }}.*
     - triton ==${{ version }}
     - if: linux
-      then: [libgcc, libstdcxx, "triton-cupti ==${{ tools_version }}"]
+      then: [libgcc, "libstdcxx ${{ libstdcxx }}", "triton-cupti ==${{ tools_version }}"]
 
 about:
   summary: Proton, Triton's profiler
   homepage: ${{ homepage }}
   license: ${{ license }}
-  license_file: licenses/
+  license_file: licenses/*

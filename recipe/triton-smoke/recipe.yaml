@@ -37,4 +37,4 @@ requirements:
 about:
   summary: Runs real kernels on an installed Triton, and explains why one does not start
   license: ${{ license }}
-  license_file: licenses/
+  license_file: licenses/*

@@ -7,7 +7,11 @@ build:
   number: ${{ build_number }}
   string: ${{ build_string }}
   script:
-    - source "$RECIPE_DIR/finish.sh" --python-include "$PREFIX/include/python${{ python }}"
+    - if: origin == "source"
+      then:
+        - RAW=../raw
+        - source "$RECIPE_DIR/origin.sh" "$PYTHON" triton --out "$RAW" --llvm "$PREFIX/opt/triton-llvm" --json "$PREFIX"
+    - source "$RECIPE_DIR/finish.sh" --python-include "$PREFIX/include/python$PY_VER"
   python:
     skip_pyc_compilation: ["**"] # the finish step has done it
   dynamic_linking:
@@ -19,8 +23,14 @@ requirements:
     - if: linux
       then: ["gcc_impl_${{ target_platform }}", patchelf]
       else: ["cctools_impl_${{ target_platform }}", sigtool-codesign]
+    - if: origin == "source"
+      then: [clangxx, cmake, ninja, ccache]
+    - if: origin == "source" and linux
+      then: lld
   host:
     - python ${{ python }}.*
+    - if: origin == "source"
+      then: [triton-llvm, pybind11, nlohmann_json, zlib, setuptools, lit, gmock]
   run:
     - python ${{ python }}.*
     - libzlib >=1.2.13,<2
@@ -28,15 +38,17 @@ requirements:
       then:
         - __glibc >=${{ glibc }}
         - libgcc
-        - libstdcxx
+        - libstdcxx ${{ libstdcxx }}
         - triton-cuda-tools ==${{ tools_version }}
       else:
         - __osx >=${{ macos }}
+        - libcxx ${{ libcxx }}
   ignore_run_exports:
-    from_package: ["gcc_impl_${{ target_platform }}"] # it compiles only the shim, which is plain C
+    # gcc compiles only the shim, which is plain C. The others serve the build and its tests.
+    from_package: ["gcc_impl_${{ target_platform }}", clangxx, gmock, pybind11, zlib]
 
 about:
   summary: The Triton GPU compiler
   homepage: ${{ homepage }}
   license: ${{ license }}
-  license_file: licenses/
+  license_file: licenses/*

@@ -58,7 +58,7 @@ class Lock:
 
     @property
     def key(self) -> str:
-        return hashlib.sha256(" ".join(sorted(package.sha256 for package in self.package)).encode()).hexdigest()
+        return hashlib.sha256(" ".join(sorted(p.sha256 for p in self.package) or self.specs).encode()).hexdigest()
 
 
 def path_of(project: Project, environment: Environment) -> Path:
@@ -74,9 +74,11 @@ def read(path: Path) -> Lock:
     return tables.decode(Lock, table, str(path))
 
 
-def load(project: Project, environment: Environment) -> Lock:
+def load(project: Project, environment: Environment, solve: bool = True) -> Lock:
     """The lock, which must be for the pins as they stand. An environment that never had one gets one now."""
     path = path_of(project, environment)
+    if not path.exists() and not solve:
+        return Lock(FORMAT, environment.platform.name, environment.specs, ())
     if not path.exists():
         progress.say(f"{environment.name} has no lock for {environment.platform.name} yet; writing {path}. Keep it.")
         return update(project, environment)

@@ -123,6 +123,7 @@ class Llvm:
     commit: Commit
     license: License
     repository: Url
+    prebuilt: Url
     source: Archive
 
 
@@ -188,6 +189,12 @@ class Pins:
 
     def llvm_source(self) -> Download:
         return self.llvm.source.download("{commit}", self.llvm.commit)
+
+    def llvm_prebuilt(self, platform: str, build: int, sha256: str) -> Download:
+        url = self.llvm.prebuilt
+        for name, value in {"short_commit": self.llvm.commit[:8], "platform": platform, "build": build}.items():
+            url = url.replace(f"{{{name}}}", str(value))
+        return Download(url.rpartition("/")[2], sha256, url=url)
 
     def triton_msl_wheel(self) -> Download:
         return self.triton_msl.wheel.download("triton_msl", self.triton_msl.version)

@@ -33,9 +33,13 @@ def tools(pins: Pins, host: Target) -> Environment:
 
 
 def conda_build(pins: Pins, host: Target) -> Environment:
-    return Environment(
-        "conda-build", host, (*_pinned(pins, "conda-build", "rattler-build"), *_python(pins.forge.python))
-    )
+    specs = (*_pinned(pins, "conda-build", "rattler-build"), *_python(pins.forge.python))
+    return Environment("conda-build", host, specs)
+
+
+def builder(pins: Pins, name: str, host: Target) -> list[Environment]:
+    """The last one holds the builder of this name."""
+    return [tools(pins, host), *([conda_build(pins, host)] if name == "conda-build" else [])]
 
 
 def python(version: str, platform: Target) -> Environment:
@@ -60,6 +64,16 @@ def cc(pins: Pins, target: Target, host: Target) -> Environment:
     return Environment(f"cc-{target.name}", host, specs)
 
 
+def compilers(pins: Pins, host: Target) -> Environment:
+    """For the source origin, which does not cross-compile."""
+    clang, gcc = pins.tool("clang"), pins.tool("gcc")
+    specs = (f"clangxx =={clang}", *_pinned(pins, "cmake", "ninja", "ccache", "pybind11", "nlohmann_json"))
+    specs += ("zlib", "setuptools", "lit", "gmock", *_python(pins.forge.python), *cc(pins, host, host).specs)
+    if host.is_linux:
+        specs += (f"lld =={clang}", f"libstdcxx-devel_{host.name} =={gcc}")
+    return Environment("compilers", host, specs)
+
+
 def can_emulate(target: Target, host: Target) -> bool:
     return target.is_linux and host.is_linux and target.machine == "aarch64" and target != host
 
@@ -73,6 +87,11 @@ def test_tools(host: Target) -> Environment:
     return Environment("test-tools", host, ("zig", "actionlint", "shellcheck", "statix", "deadnix"))
 
 
+def test_llvm(pins: Pins, host: Target) -> Environment:
+    """A released MLIR, from which the tests cut a small prebuilt LLVM."""
+    return Environment("test-llvm", host, (f"mlir =={pins.tool('clang')}",))
+
+
 def every(pins: Pins, host: Target) -> list[Environment]:
     """Each environment that `host` uses."""
     targets = [target for target in TARGETS.values() if target.is_linux == host.is_linux or not target.is_linux]
@@ -80,7 +99,9 @@ def every(pins: Pins, host: Target) -> list[Environment]:
         tools(pins, host),
         conda_build(pins, host),
         hatchling(pins, host),
+        compilers(pins, host),
         test_tools(host),
+        test_llvm(pins, host),
         *(python(version, target) for target in targets for version in pins.forge.pythons),
         *(cc(pins, target, host) for target in targets),
         *(emulator(pins, target, host) for target in targets if can_emulate(target, host)),

@@ -58,6 +58,8 @@ def system_ceiling(package: Package, pinned: str) -> str:
 
 def glibcxx_ceiling(package: Package, pins: Pins) -> str:
     """A conda package that depends on libstdcxx brings that library along, and is not held to the host's."""
+    if package.is_wheel and not package.metadata.oldest_systems:  # a plain linux_* tag promises no host anything
+        return max(_GLIBCXX.values(), key=release)
     declared = max(release(package.metadata.depends.get(name) or "") for name in ("libstdcxx", "libstdcxx-ng"))
     offered = [glibcxx for gcc, glibcxx in _GLIBCXX.items() if release(gcc) <= declared]
     return max((pins.linux.glibcxx, *offered), key=release)

@@ -19,6 +19,7 @@ COMMANDS = {
     "lock": "solve the build environments again and write locks/",
     "bump": "move a pin",
     "cache-key": "print the keys for a CI cache",
+    "rehearse-llvm": "try the LLVM recipe on two programs",
     "nix-build": "build a flake output from the store, with no network",
 }
 

@@ -3,8 +3,8 @@ import time
 
 from triton_forge import files, progress
 from triton_forge.cli import choices as flags
-from triton_forge.package import dist
-from triton_forge.package.plan import Choices, Planner
+from triton_forge.package import dist, plan
+from triton_forge.package.choices import Choices
 from triton_forge.project import Project
 
 
@@ -19,8 +19,9 @@ def run(args: argparse.Namespace) -> int:
 
 def bring_up_to_date(project: Project, choices: Choices) -> None:
     start = time.monotonic()
+    choices = flags.buildable(choices)
     with files.locked(project.dist / ".lock", lambda: progress.say(f"waiting for another build into {project.dist}")):
-        jobs = Planner(project, choices).jobs()
+        jobs = plan.jobs(project, choices)
         stale = [job for job in jobs if dist.outputs(project, job) is None or not dist.is_indexed(project, job)]
         if stale:
             from triton_forge.package import build  # its imports take longer than a build with nothing to do

@@ -1,8 +1,8 @@
 import argparse
 
-from triton_forge import progress
+from triton_forge import locks, progress, toolchains
 from triton_forge.cli import choices as flags
-from triton_forge.package.plan import Planner
+from triton_forge.package import plan
 from triton_forge.store import Store
 
 
@@ -11,7 +11,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    paths = Store(args.project.store).get_all(Planner(args.project, flags.read(args)).downloads())
+    choices = flags.buildable(flags.read(args))
+    for environment in toolchains.builder(args.project.pins, choices.builder, choices.host):
+        locks.load(args.project, environment)  # solves it, on a host that has no lock yet
+    jobs = [job.resolved() for job in plan.jobs(args.project, choices)]
+    paths = Store(args.project.store).get_all(plan.downloads(args.project, choices, jobs))
     size = sum(path.stat().st_size for path in paths)
     progress.say(f"{len(paths)} files ({size / 1e6:,.0f} MB) are in {args.project.store}; this build needs no network")
     return 0

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from triton_forge.errors import ForgeError
@@ -38,26 +38,27 @@ class Patch:
     header: dict[str, str]  # DEP-3 fields, by lower-case name
     edits: tuple[Edit, ...]
 
+    def outside(self, folder: str) -> "Patch":
+        return replace(self, edits=tuple(edit for edit in self.edits if not edit.path.startswith(f"{folder}/")))
+
 
 class Misfit(ForgeError):
     """A well-formed patch that does not fit the tree."""
 
     def __init__(self, patch: Patch, reason: str) -> None:
-        super().__init__(
-            f"patch {patch.name} no longer applies: {reason}",
-            f"refresh it against this source, or leave it out with --skip-patch {patch.name[:4]}",
-        )
+        super().__init__(f"patch {patch.name} no longer applies: {reason}", "refresh it against this source")
+        self.patch = patch
 
 
 def series(folder: Path, skip: Collection[str] = ()) -> list[Patch]:
-    """The patches of one project, in order. `skip` holds numbers, or file names with or without the suffix."""
+    """The patches of one project, in order. `skip` holds numbers, file names with or without the suffix, or `all`."""
     paths = sorted(path for path in folder.glob("*") if path.suffix.lower() == ".patch" and path.name[0] != ".")
     for path in paths:
         if not _NAME.fullmatch(path.name):
             raise ForgeError(f"{path} has no place in the series", "name it NNNN-what-it-does.patch")
-    names = {path: {path.name.lower(), path.stem.lower(), path.name[:4]} for path in paths}
+    names = {path: {path.name.lower(), path.stem.lower(), path.name[:4], "all"} for path in paths}
     skipped = {name.lower() for name in skip}
-    if unknown := skipped.difference(*names.values()):
+    if unknown := skipped.difference({"all"}, *names.values()):
         raise ForgeError(f"there is no patch {min(unknown)!r}", f"choose from {', '.join(p.stem for p in paths)}")
     return [parse(path.name, read_text(path, MAX_BYTES)) for path in paths if not names[path] & skipped]
 
@@ -72,6 +73,27 @@ def parse(name: str, text: str) -> Patch:
     if not edits:
         raise _malformed(name, len(lines), "it changes no file")
     return Patch(name, hashlib.sha256(text.encode()).hexdigest(), header, edits)
+
+
+def misfits(patches: Iterable[Patch], tree: Path) -> list[Misfit]:
+    """Applies those that fit, and returns why the others do not."""
+    found = []
+    for patch in patches:
+        try:
+            apply(patch, tree)
+        except Misfit as misfit:
+            found.append(misfit)
+    return found
+
+
+def apply_all(patches: Iterable[Patch], tree: Path) -> None:
+    """Names every patch that does not fit, not just the first."""
+    if found := misfits(patches, tree):
+        flags = " ".join(f"--skip-patch {misfit.patch.name[:4]}" for misfit in found)
+        raise ForgeError(
+            "\n  ".join(misfit.problem for misfit in found),
+            f"refresh each against this source, or leave it out: {flags}",
+        )
 
 
 def apply(patch: Patch, tree: Path) -> None:

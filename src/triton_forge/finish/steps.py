@@ -17,6 +17,7 @@ from triton_forge.finish.wheel import Identity
 from triton_forge.pins import Pins
 from triton_forge.targets import Target
 
+PROFILER = "triton/profiler"
 SCRIPTS_OWNER = "triton-proton"  # every command of upstream's wheel is Proton's
 _REWRITTEN = {"metadata-version", "name", "version", "license-file", "dynamic"}
 
@@ -86,8 +87,8 @@ def _finish_pure(request: Request, raw: Identity, tree: Path) -> Identity:
 def _patch(request: Request, tree: Path) -> dict[str, str]:
     """Returns the sha256 of each patch that it applied."""
     series = patches.series(request.project / "patches" / request.package, request.skip_patches)
-    for patch in series:
-        patches.apply(patch, tree)
+    has_proton = (tree / PROFILER).is_dir()  # a Mac build has none
+    patches.apply_all((patch if has_proton else patch.outside(PROFILER) for patch in series), tree)
     return {patch.name: patch.sha256 for patch in series}
 
 

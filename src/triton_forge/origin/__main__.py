@@ -25,7 +25,9 @@ def _arguments() -> argparse.Namespace:
     shared.add_argument("--prefix", type=_path, help="a conda prefix with zlib and the other libraries")
     shared.add_argument("--work", type=_path, help="a new folder to build in (default: a temporary one)")
     shared.add_argument("--quick", action="store_true", help="-O1")
-    shared.add_argument("--jobs", type=int, nargs=2, metavar=("COMPILE", "LINK"), help="default: by memory, or MAX_JOBS")
+    shared.add_argument(
+        "--jobs", type=int, nargs=2, metavar=("COMPILE", "LINK"), help="default: by memory, or MAX_JOBS"
+    )
     parser = argparse.ArgumentParser("python -m triton_forge.origin", fromfile_prefix_chars="@")
     steps = parser.add_subparsers(dest="step", required=True)
     first = steps.add_parser("llvm", parents=[shared], help="put LLVM into the folder --out")

@@ -49,9 +49,16 @@ def build(source: Path, destination: Path, settings: Settings, only: Sequence[st
         raise ForgeError(f"{source.name} has no llvm/CMakeLists.txt", "give the source of the whole llvm-project")
     env = compilers.environment(settings)
     flags = [*compilers.cmake_flags(settings), *configure_flags(settings, destination)]
-    programs.run(["cmake", "-S", tree / "llvm", "-B", settings.build, *flags], compilers.FAILURE_FIX, env=env, show=True)
+    programs.run(
+        ["cmake", "-S", tree / "llvm", "-B", settings.build, *flags], compilers.FAILURE_FIX, env=env, show=True
+    )
     goals = ["--target", *(only or ["install"])]
-    programs.run(["cmake", "--build", settings.build, f"-j{settings.jobs.compile}", *goals], compilers.FAILURE_FIX, env=env, show=True)
+    programs.run(
+        ["cmake", "--build", settings.build, f"-j{settings.jobs.compile}", *goals],
+        compilers.FAILURE_FIX,
+        env=env,
+        show=True,
+    )
     for program in only:
         (destination / "bin").mkdir(parents=True, exist_ok=True)
         built = shutil.copy(settings.build / "bin" / program, destination / "bin")

@@ -42,7 +42,9 @@ def read(source: Path) -> Tree:
         info = json.loads(texts[LLVM_INFO])
         commit, build = info["llvm_hash"].lower(), int(info["build_number"])
         hashes = {platform: digest.lower() for platform, digest in info["sha256sum"].items()}
-        if not re.fullmatch("[0-9a-f]{40}", commit) or not all(re.fullmatch("[0-9a-f]{64}", h) for h in hashes.values()):
+        if not re.fullmatch("[0-9a-f]{40}", commit) or not all(
+            re.fullmatch("[0-9a-f]{64}", h) for h in hashes.values()
+        ):
             raise ValueError("a hash is malformed")
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise ForgeError(

@@ -74,7 +74,9 @@ def build(inputs: Inputs, settings: Settings, wheels: Path) -> None:
         (settings.work / "googletest/CMakeLists.txt").write_text(GOOGLETEST)
         cmake += ["-DTRITON_BUILD_UT=ON", f"-DGOOGLETEST_DIR={settings.work / 'googletest'}"]
     env = compilers.environment(settings) | variables(settings, inputs, plugins, cmake)
-    programs.run([sys.executable, "-c", BUILD_WHEEL, wheels.absolute()], compilers.FAILURE_FIX, env=env, cwd=tree, show=True)
+    programs.run(
+        [sys.executable, "-c", BUILD_WHEEL, wheels.absolute()], compilers.FAILURE_FIX, env=env, cwd=tree, show=True
+    )
     if inputs.check:
         fix = "read the failures above, or build without --check"
         ctest = ["ctest", "--output-on-failure", "--no-tests=error", f"-j{settings.jobs.compile}"]

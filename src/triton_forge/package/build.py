@@ -1,8 +1,8 @@
 """Runs the jobs whose results are not in dist/ yet."""
 
+import os
 import shutil
 import tempfile
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,24 +10,35 @@ from triton_forge import environments, files, progress, toolchains
 from triton_forge.audit import audit
 from triton_forge.errors import ForgeError
 from triton_forge.package import builder, dist, seal
+from triton_forge.package.choices import Choices
 from triton_forge.package.jobs import Job
-from triton_forge.package.plan import Choices
 from triton_forge.package.repack import repack
 from triton_forge.project import Project
 
+FAULTS_SHOWN = 40
+
 
 def run(project: Project, choices: Choices, jobs: Sequence[Job]) -> None:
-    tools = environments.locked(project, toolchains.tools(project.pins, choices.host))
+    # The first job's checks need no tools, and some of them can stop the build.
+    jobs = [jobs[0].resolved(), *jobs[1:]]
+    needed = toolchains.builder(project.pins, choices.builder, choices.host)
+    tools, *conda_build = [environments.locked(project, environment) for environment in needed]
     sealed = seal.establish(project.workshop, tools, choices.host)
-    for job in jobs:
+    for job in map(Job.resolved, jobs):
         with files.scratch(_bench(project, sealed)) as work, files.scratch(project.dist) as drafts:
-            products = builder.run(job, project, sealed, work)
+            products = builder.run(job, project, sealed, work, *conda_build)
             package = drafts / job.file_name
             with progress.step(f"packing {job.file_name}"):
                 repack(products.package, package, choices.release)
-                wheels = [Path(shutil.move(wheel, drafts)) for wheel in products.wheels]
-                _audit(project, job, [package, *wheels])
-            dist.publish(project, job, package, wheels)
+                wheels = _moved(products.wheels, drafts / "wheels")
+                # A wheel holds the files of its conda package, so only a release spends the time on both.
+                _audit(project, choices, job, [package, *wheels] if choices.release else [package])
+            dist.publish(project, job, package, wheels, _moved(products.raw_wheels, drafts / "raw"))
+
+
+def _moved(paths: Sequence[Path], folder: Path) -> list[Path]:
+    folder.mkdir()
+    return [Path(shutil.move(path, folder)) for path in paths]
 
 
 def _bench(project: Project, sealed: seal.Seal) -> Path:
@@ -36,7 +47,14 @@ def _bench(project: Project, sealed: seal.Seal) -> Path:
     return project.workshop / "work" if plain else Path(tempfile.gettempdir(), f"triton-forge-{os.getuid()}")
 
 
-def _audit(project: Project, job: Job, paths: Sequence[Path]) -> None:
-    if faults := audit(paths, project.pins):
-        listing = "\n".join(f"    {fault}" for fault in faults)
-        raise ForgeError(f"{job} fails its audit, and stays out of dist:\n{listing}", "see docs/audit.md for each rule")
+def _audit(project: Project, choices: Choices, job: Job, paths: Sequence[Path]) -> None:
+    faults = audit(paths, project.pins)
+    listing = "\n".join(f"    {fault}" for fault in faults[:FAULTS_SHOWN])
+    # Nobody runs from triton-llvm, and a prebuilt one is upstream's bytes, which we cannot mend.
+    if faults and (choices.allow_faults or job.package == "triton-llvm"):
+        progress.say(f"warning: the audit finds {len(faults)} faults in {job}:\n{listing}")
+    elif faults:
+        raise ForgeError(
+            f"the audit finds {len(faults)} faults in {job}, so it stays out of dist:\n{listing}",
+            "docs/audit.md explains each rule; --allow-faults keeps the package all the same",
+        )

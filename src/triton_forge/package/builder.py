@@ -1,6 +1,5 @@
 """Stages a job in a fresh folder and runs a conda builder on it, inside the seal."""
 
-import hashlib
 import json
 import os
 import re
@@ -11,7 +10,9 @@ from pathlib import Path
 
 from triton_forge import files, programs, progress
 from triton_forge.errors import ForgeError
+from triton_forge.package import ccache
 from triton_forge.package.jobs import Job
+from triton_forge.package.locked_channel import locked_channel
 from triton_forge.package.seal import Seal
 from triton_forge.project import Project
 from triton_forge.store import Store
@@ -20,13 +21,23 @@ from triton_forge.store import Store
 @dataclass(frozen=True)
 class Products:
     package: Path
-    wheels: tuple[Path, ...]
+    wheels: list[Path]
+    raw_wheels: list[Path]
+
+
+@dataclass(frozen=True)
+class Places:
+    recipe: Path
+    output: Path
+    channel: Path
 
 
 def stage_recipe(job: Job, folder: Path) -> None:
     """The recipe and its variables: all that rendering needs."""
     folder.mkdir(parents=True, exist_ok=True)
     variables = {"version": job.version, "build_number": job.build_number, "build_string": job.build_string}
+    if not job.noarch:
+        variables["target_platform"] = job.target.name  # conda-build has no flag for it
     # JSON is YAML, and in it no value can be read as anything but what it is.
     variants = {name: [value] for name, value in {**variables, **job.variables}.items()}
     (folder / "variants.yaml").write_text(json.dumps(variants), encoding="utf-8")
@@ -37,10 +48,11 @@ def stage(job: Job, store: Store, folder: Path) -> None:
     for name in (*job.copies, *job.texts):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
     for name, path in job.copies.items():
-        if name.endswith(".sh"):  # bash takes a carriage return for part of the command
+        if name.endswith(".sh") and "/" not in name:  # bash takes a carriage return for part of the command
             (folder / name).write_text(files.read_text(path, files.CHUNK), encoding="utf-8")
         else:
             shutil.copyfile(path, folder / name)
+            (folder / name).chmod(0o755 if path.stat().st_mode & 0o100 else 0o644)
     for name, text in job.texts.items():
         (folder / name).write_text(text, encoding="utf-8")
     for name, download in job.downloads.items():
@@ -48,46 +60,23 @@ def stage(job: Job, store: Store, folder: Path) -> None:
     stage_recipe(job, folder)
 
 
-def locked_channel(job: Job, project: Project) -> Path:
-    """A channel of the job's locked packages. The builder is given no other, so it can take nothing else."""
-    key = hashlib.sha256(" ".join(sorted(lock.key for lock in job.locks)).encode()).hexdigest()
-    channel = project.workshop / "channels" / key[:16]
-    packages = list(dict.fromkeys(package for lock in job.locks for package in lock.package))
-    with files.locked(channel.parent / ".lock"):
-        if channel.exists():
-            return channel
-        paths = Store(project.store).get_all(package.download for package in packages)
-        with files.scratch(channel.parent) as folder:
-            subdirs = {"noarch", job.target.name, *(lock.platform for lock in job.locks)}
-            indexes: dict[str, dict[str, dict[str, object]]] = {
-                s: {"packages": {}, "packages.conda": {}} for s in subdirs
-            }
-            for package, path in zip(packages, paths, strict=True):
-                files.link_or_copy(path, folder / "channel" / package.file)
-                section = "packages.conda" if path.suffix == ".conda" else "packages"
-                indexes[package.subdir][section][path.name] = package.record
-            for subdir, index in indexes.items():
-                files.write_text(folder / "channel" / subdir / "repodata.json", json.dumps(index))
-            (folder / "channel").rename(channel)
-    return channel
-
-
-def run(job: Job, project: Project, seal: Seal, work: Path) -> Products:
+def run(job: Job, project: Project, seal: Seal, work: Path, conda_build: Path | None = None) -> Products:
+    """With rattler-build, or with the conda-build in that prefix."""
     recipe, output, log = work / "recipe", work / "output", work / "log"
     stage(job, Store(project.store), recipe)
     channel = locked_channel(job, project)
     for name in ("home", "tmp"):
         (work / name).mkdir()
-    command: list[str | Path] = ["rattler-build", "build", "--recipe", seal.inner(recipe / "recipe.yaml")]
-    command += ["--output-dir", seal.inner(output), "--channel", seal.inner(channel).as_uri()]
-    command += [] if job.noarch else ["--target-platform", job.target.name]
-    # The package is written again afterwards, so the builder compresses as little as it can.
-    command += ["--package-format=conda:-7", "--test=skip", "--no-include-recipe", "--no-build-id", "--log-style=plain"]
+    if job.ccache:
+        (recipe / "ccache.conf").write_text(ccache.settings(job.ccache, project, seal, work))
+    inside = Places(seal.inner(recipe), seal.inner(output), seal.inner(channel))
+    command = _conda_build(seal.inner(conda_build), inside) if conda_build else _rattler_build(job, inside)
     environment = {
         "PATH": seal.path(),
         "HOME": str(seal.inner(work / "home")),
         "TMPDIR": str(seal.inner(work / "tmp")),
         "RATTLER_CACHE_DIR": str(seal.inner(project.workshop / "rattler")),
+        "RATTLER_BUILD_LOG_STYLE": "plain",
         "NO_COLOR": "1",
     }
     with log.open("wb") as sink, progress.step(f"building {job}", lambda: _last_line(log)):
@@ -99,12 +88,39 @@ def run(job: Job, project: Project, seal: Seal, work: Path) -> Products:
             stderr=subprocess.STDOUT,
             umask=0o022,
         ).returncode
-    kept = project.cache / "logs" / f"{job.package}.{job.subdir}.{job.label}.log"
-    with files.replacing(kept) as draft:
+    with files.replacing(log_of(project, job)) as draft:
         shutil.copyfile(log, draft)
-    if status != 0:
-        raise _failure(job, kept)
-    return Products(output / job.subdir / job.file_name, tuple(sorted(work.glob("wheels/*.whl"))))
+    package = output / job.subdir / job.file_name
+    if status != 0 or not package.exists():
+        raise _failure(job, log_of(project, job))
+    if job.ccache:
+        progress.say(ccache.summary(work))
+    return Products(package, sorted(work.glob("wheels/*.whl")), sorted(work.glob("raw/*.whl")))
+
+
+def log_of(project: Project, job: Job) -> Path:
+    return project.cache / "logs" / f"{job.package}.{job.subdir}.{job.label}.log"
+
+
+# The package is written again afterwards, so both builders compress as little as they can.
+def _rattler_build(job: Job, places: Places) -> list[str | Path]:
+    return [
+        *("rattler-build", "build", "--recipe", places.recipe / "recipe.yaml", "--output-dir", places.output),
+        *("--channel", places.channel.as_uri(), *([] if job.noarch else ["--target-platform", job.target.name])),
+        *("--package-format=conda:-7", "--test=skip", "--no-include-recipe", "--no-build-id"),
+    ]
+
+
+def _conda_build(prefix: Path, places: Places) -> list[str | Path]:
+    return [
+        *(
+            prefix / "bin/python",
+            "-c",
+            "import sys, conda_build.cli.main_build as m; sys.exit(m.execute(sys.argv[1:]))",
+        ),
+        *(places.recipe, "--output-folder", places.output, "--channel", places.channel.as_uri()),
+        *("--package-format=2", "--zstd-compression-level=1", "--no-test", "--no-include-recipe", "--no-build-id"),
+    ]
 
 
 def _last_line(log: Path) -> str:

@@ -15,15 +15,29 @@ def _receipt(project: Project, job: Job) -> Path:
     return project.dist / ".receipts" / f"{job.package}.{job.version}.{job.subdir}.{job.label}.json"
 
 
-def outputs(project: Project, job: Job) -> list[Path] | None:
-    """The job's package and wheels, if they stand in dist/ as the job would write them now."""
+def raw(project: Project) -> Path:
+    """Raw wheels of source builds, from which later jobs cut their packages."""
+    return project.dist / ".raw"
+
+
+def _read_receipt(project: Project, job: Job) -> tuple[str | None, dict[Path, int]]:
     try:
         receipt = json.loads(_receipt(project, job).read_bytes())
-        sizes = {project.dist / name: size for name, size in receipt["files"].items()}
-        whole = all(path.stat().st_size == size for path, size in sizes.items())
-        return list(sizes) if whole and receipt["key"] == job.key else None
+        inside = {name: size for name, size in receipt["files"].items() if ".." not in name and name[0] != "/"}
+        return receipt["key"], {project.dist / name: size for name, size in inside.items()}
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        return None
+        return None, {}
+
+
+def package_of(project: Project, job: Job) -> Path:
+    return project.channel / job.subdir / job.file_name
+
+
+def outputs(project: Project, job: Job) -> list[Path] | None:
+    """The job's package and wheels, if they stand in dist/ as the job would write them now."""
+    key, sizes = _read_receipt(project, job)
+    whole = all(path.is_file() and path.stat().st_size == size for path, size in sizes.items())
+    return list(sizes) if whole and key == job.key else None
 
 
 def is_indexed(project: Project, job: Job) -> bool:
@@ -31,19 +45,22 @@ def is_indexed(project: Project, job: Job) -> bool:
     return all(index.is_file() for index in indexes) and job.file_name.encode() in indexes[0].read_bytes()
 
 
-def publish(project: Project, job: Job, package: Path, wheels: Sequence[Path]) -> None:
+def publish(project: Project, job: Job, package: Path, wheels: Sequence[Path], raw_wheels: Sequence[Path] = ()) -> None:
     """Moves files in from a folder inside dist/. At every moment, each package that the index names is there."""
+    _, earlier = _read_receipt(project, job)
     _receipt(project, job).unlink(missing_ok=True)
-    places = {package: project.channel / job.subdir / job.file_name, **{w: project.wheels / w.name for w in wheels}}
+    places = {package: package_of(project, job)}
+    places |= {wheel: project.wheels / wheel.name for wheel in wheels}
+    places |= {wheel: raw(project) / wheel.name for wheel in raw_wheels}
     for draft, place in places.items():
         place.parent.mkdir(parents=True, exist_ok=True)
         draft.chmod(0o644)
         draft.replace(place)
-    replaced = set(places[package].parent.glob(job.siblings)) - {places[package]}
+    replaced = {*places[package].parent.glob(job.siblings), *earlier}.difference(places.values())
     for subdir in dict.fromkeys((job.subdir, "noarch")):  # installers take a folder with no noarch for no channel
         _index(project, subdir, without=replaced, fresh=job.file_name)
     for path in replaced:
-        path.unlink()
+        path.unlink(missing_ok=True)
     sizes = {place.relative_to(project.dist).as_posix(): place.stat().st_size for place in places.values()}
     files.write_text(_receipt(project, job), json.dumps({"key": job.key, "files": sizes}, indent=1))
 

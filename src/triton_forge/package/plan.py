@@ -1,188 +1,121 @@
-"""Decides which jobs a build has. It reads the project, and changes nothing."""
+"""Decides which jobs a build has."""
 
-import json
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
+from collections.abc import Iterator
 
-from triton_forge import locks, sbom, tables, toolchains
-from triton_forge.files import files_under
-from triton_forge.finish import patches
-from triton_forge.finish.parts import CORE, SPLIT, Part
+from triton_forge import tables, toolchains
+from triton_forge.finish.parts import PARTS
+from triton_forge.package import source_plan
+from triton_forge.package.choices import Choices
+from triton_forge.package.drafts import Drafts, folder
 from triton_forge.package.jobs import Job
 from triton_forge.pins import Download
-from triton_forge.project import PACKAGE, Project
-from triton_forge.targets import Target
-from triton_forge.toolchains import Environment
-
-# What the finish step imports. Recipes get a copy of these, and an edit to any other module rebuilds nothing.
-FINISH_MODULES = (
-    *("__init__.py", "archives.py", "errors.py", "files.py", "pins.py", "programs.py", "reporting.py"),
-    *("sbom.py", "tables.py", "targets.py", "finish/*.py"),
-)
-PACKAGES = (CORE.name, *(part.name for part in SPLIT), "triton-msl", "triton-smoke", "triton-mps")
+from triton_forge.project import Project
 
 
-@dataclass(frozen=True)
-class Choices:
-    target: Target
-    host: Target
-    pythons: tuple[str, ...]
-    only: tuple[str, ...] = ()
-    skip_patches: tuple[str, ...] = ()
-    release: bool = False
+def jobs(project: Project, choices: Choices, solve: bool = True) -> list[Job]:
+    """In the order of building, with whatever the wanted ones need."""
+    ordered: dict[str, Job] = {}
+
+    def add(job: Job) -> None:
+        for need in job.needs:
+            add(need)
+        ordered.setdefault(str(job), job)
+
+    for job in _wanted(Drafts(project, choices, solve)):
+        add(job)
+    return list(ordered.values())
 
 
-def tooling(*patterns: str) -> dict[str, Path]:
-    paths = sorted(path for pattern in patterns for path in PACKAGE.glob(pattern))
-    return {f"tooling/triton_forge/{path.relative_to(PACKAGE)}": path for path in paths}
+def downloads(project: Project, choices: Choices, planned: list[Job]) -> list[Download]:
+    """All that the jobs take from the store, as far as they are resolved."""
+    environments = toolchains.builder(project.pins, choices.builder, choices.host)
+    used = [*map(Drafts(project, choices, solve=False).lock, environments), *(k for job in planned for k in job.locks)]
+    locked = [package.download for lock in used for package in lock.package]
+    return list(dict.fromkeys([*(download for job in planned for download in job.downloads.values()), *locked]))
 
 
-def folder(name: str, source: Path) -> dict[str, Path]:
-    paths = (path for path in files_under(source) if "__pycache__" not in path.parts)
-    return {f"{name}/{path.relative_to(source)}": path for path in paths}
-
-
-class Planner:
-    def __init__(self, project: Project, choices: Choices) -> None:
-        self.project, self.pins, self.choices = project, project.pins, choices
-        self.target, self.host = choices.target, choices.host
-        self.lock = cache(lambda environment: locks.load(project, environment))
-
-    def jobs(self) -> list[Job]:
-        """In the order of building."""
-        return list(self._jobs())
-
-    def downloads(self) -> list[Download]:
-        """All that the build takes from the store."""
-        jobs = self.jobs()
-        used = [self.lock(toolchains.tools(self.pins, self.host)), *(lock for job in jobs for lock in job.locks)]
-        locked = [package.download for lock in used for package in lock.package]
-        return [*(download for job in jobs for download in job.downloads.values()), *locked]
-
-    def wants(self, package: str) -> bool:
-        return not self.choices.only or package in self.choices.only
-
-    def _jobs(self) -> Iterator[Job]:
-        if self.target.is_linux:
-            for python in self.choices.pythons:
-                yield from (self._part(p, python) for p in (CORE, *SPLIT) if not p.any_python and self.wants(p.name))
-            yield from (self._nvidia(part) for part in SPLIT if part.any_python and self.wants(part.name))
-        makers = {"triton-msl": self._msl, "triton-smoke": self._smoke, "triton-mps": self._mps}
-        yield from (make() for package, make in makers.items() if self.wants(package))
-
-    def _base(self, package: str, version: str, label: str, *environments: Environment, noarch: bool = False) -> Job:
-        target = None if noarch else self.target
-        return Job(
-            package=package,
-            version=version,
-            build_number=self.pins.forge.build,
-            target=self.target,
-            noarch=noarch,
-            label=label,
-            variables={"license": sbom.license_expression(package, target)},
-            locks=tuple(map(self.lock, environments)),
-            copies={
-                "recipe.yaml": self.project.root / "recipe" / package / "recipe.yaml",
-                **{f"licenses/{n}": self.project.root / "licenses" / n for n in sbom.license_files(package, target)},
-            },
-            texts={},
-            facts={
-                "release": self.choices.release,
-                "tools": self.lock(toolchains.tools(self.pins, self.host)).key,
-                "repack": (PACKAGE / "package/repack.py").read_text(encoding="utf-8"),
-            },
+def _wanted(drafts: Drafts) -> Iterator[Job]:
+    choices = drafts.choices
+    parts = [part for part in PARTS.values() if choices.wants(part.name)]
+    if choices.source:
+        yield from (job for job in source_plan.jobs(drafts, choices.source) if choices.wants(job.package))
+    elif choices.target.is_linux:
+        yield from (
+            _from_wheel(drafts, p.name, python) for python in choices.pythons for p in parts if not p.any_python
         )
-
-    def _finished(self, job: Job, python: str) -> Job:
-        """`job`, with what recipe/finish.sh needs."""
-        target = self.host if job.noarch else self.target
-        arguments = [f"--target={target.name}", f"--tool-prefix={target.triple}-"]
-        arguments += [f"--level={9 if self.choices.release else 1}"]
-        skipped = self.choices.skip_patches if job.package == CORE.name else ()
-        series = self.project.root / "patches" / job.package
-        pythons = (toolchains.python(python, platform) for platform in dict.fromkeys((self.host, target)))
-        described = sbom.describe(
-            job.package, job.version, None if job.noarch else target, self.pins, {"triton-.whl": ""}
-        )
-        return replace(
-            _with(job, python=python),
-            locks=(*map(self.lock, pythons), *job.locks),
-            copies={
-                **job.copies,
-                **tooling(*FINISH_MODULES),
-                **{f"patches/{job.package}/{p.name}": series / p.name for p in patches.series(series, skipped)},
-                "finish.sh": self.project.root / "recipe/finish.sh",
-            },
-            texts={**job.texts, "finish.args": "\n".join(arguments), "pins.json": json.dumps(tables.encode(self.pins))},
-            unkeyed=job.unkeyed | {"pins.json"},
-            facts={**job.facts, "pins": described},
-        )
-
-    def _triton_variables(self) -> dict[str, str]:
-        floor = {"glibc": self.pins.linux.glibc} if self.target.is_linux else {"macos": self.pins.metal.macos.min}
-        return {"homepage": self.pins.triton.repository, "tools_version": self.pins.triton.version, **floor}
-
-    def _part(self, part: Part, python: str) -> Job:
-        label = "py" + python.replace(".", "")
-        job = self._base(part.name, self.pins.triton.version, label, toolchains.cc(self.pins, self.target, self.host))
-        wheel = self.pins.triton_wheel(self.target, python)
-        job = replace(job, downloads={f"raw/{wheel.name}": wheel}, facts={**job.facts, "cuda": self.pins.cuda.tools})
-        return self._finished(_with(job, **self._triton_variables()), python)
-
-    def _nvidia(self, part: Part) -> Job:
-        """Every Python's wheel holds the same NVIDIA files, so one that the build needs anyway will do."""
-        job = self._base(part.name, self.pins.triton.version, "any")
-        wheel = self.pins.triton_wheel(self.target, self.choices.pythons[0])
-        job = replace(
-            _with(job, **self._triton_variables(), cuda_major=self.pins.cuda.tools.get("ptxas", "0").split(".")[0]),
-            downloads={f"raw/{wheel.name}": wheel},
-            unkeyed=frozenset({f"raw/{wheel.name}"}),
-            facts={**job.facts, "wheels": tables.encode(self.pins.triton.wheels[self.target.name].python)},
-        )
-        return self._finished(job, self.pins.forge.python)
-
-    def _msl(self) -> Job:
-        msl, wheel = self.pins.triton_msl, self.pins.triton_msl_wheel()
-        job = _with(
-            self._base("triton-msl", msl.version, self.target.name.partition("-")[0], noarch=True),
-            system=self.target.system,
-            homepage=msl.repository,
-            oldest_python=self.pins.forge.pythons[0],
-            pytorch=str(self.pins.pytorch.accepts),
-            msl_triton=str(msl.triton),
-            pyobjc=msl.pyobjc,
-            macos=self.pins.metal.macos.min,
-        )
-        return self._finished(replace(job, downloads={f"raw/{wheel.name}": wheel}), self.pins.forge.python)
-
-    def _smoke_version(self) -> str:
-        return str(tables.read(self.project.root / "src/triton_smoke/pyproject.toml")["project"]["version"])
-
-    def _smoke(self) -> Job:
-        builder = toolchains.hatchling(self.pins, self.host)
-        job = self._base("triton-smoke", self._smoke_version(), "any", builder, noarch=True)
-        root = self.project.root
-        source = folder("source", root / "src/triton_smoke")
-        source |= {f"source/{name}": root / name for name in ("pins.toml", "LICENSE")}
-        job = replace(_with(job, oldest_python=self.pins.forge.pythons[0]), copies={**job.copies, **source})
-        return self._finished(job, self.pins.forge.python)
-
-    def _mps(self) -> Job:
-        job = _with(
-            self._base("triton-mps", self.pins.triton.version, "any"),
-            homepage=self.pins.triton_msl.repository,
-            msl_version=self.pins.triton_msl.version,
-            smoke_version=self._smoke_version(),
-            pytorch=str(self.pins.pytorch.accepts),
-            macos=self.pins.metal.macos.min,
-        )
-        return replace(job, texts={"sbom.json": self._sbom(job, {})})
-
-    def _sbom(self, job: Job, inputs: Mapping[str, str]) -> str:
-        return json.dumps(sbom.describe(job.package, job.version, self.target, self.pins, inputs), indent=1) + "\n"
+    if choices.target.is_linux:
+        yield from (_nvidia(drafts, part.name) for part in parts if part.any_python)
+    makers = {"triton-msl": _msl, "triton-smoke": _smoke, "triton-mps": _mps}
+    yield from (make(drafts) for package, make in makers.items() if choices.wants(package))
 
 
-def _with(job: Job, **variables: str) -> Job:
-    return replace(job, variables={**job.variables, **variables})
+def _from_wheel(drafts: Drafts, package: str, python: str) -> Job:
+    wheel = drafts.pins.triton_wheel(drafts.target, python)
+    return drafts.part(package, drafts.pins.triton.version, python).plus(downloads={f"raw/{wheel.name}": wheel})
+
+
+def _nvidia(drafts: Drafts, package: str) -> Job:
+    """Every Python's wheel holds the same NVIDIA files, so one that the build needs anyway will do."""
+    pins = drafts.pins
+    wheel = pins.triton_wheel(drafts.target, drafts.choices.pythons[0])
+    job = drafts.base(package, pins.triton.version, "any").plus(
+        variables={
+            "homepage": pins.triton.repository,
+            "glibc": pins.linux.glibc,
+            "cuda_major": pins.cuda.tools.get("ptxas", "0").partition(".")[0],
+        },
+        facts={"wheels": tables.encode(pins.triton.wheels[drafts.target.name].python)},
+    )
+    return drafts.finished(job.plus(downloads={f"raw/{wheel.name}": wheel}, keyed=False), pins.forge.python)
+
+
+def _metal_variables(drafts: Drafts) -> dict[str, str]:
+    pins = drafts.pins
+    return {"homepage": pins.triton_msl.repository, "pytorch": str(pins.pytorch.accepts), "macos": pins.metal.macos.min}
+
+
+def _msl(drafts: Drafts) -> Job:
+    pins, wheel = drafts.pins, drafts.pins.triton_msl_wheel()
+    job = drafts.base("triton-msl", pins.triton_msl.version, drafts.target.name.partition("-")[0], noarch=True).plus(
+        variables={
+            **_metal_variables(drafts),
+            "system": drafts.target.system,
+            "oldest_python": pins.forge.pythons[0],
+            "msl_triton": str(pins.triton_msl.triton),
+            "pyobjc": pins.triton_msl.pyobjc,
+        },
+        downloads={f"raw/{wheel.name}": wheel},
+    )
+    return drafts.finished(job, pins.forge.python)
+
+
+def _smoke_version(project: Project) -> str:
+    return str(tables.read(project.root / "src/triton_smoke/pyproject.toml")["project"]["version"])
+
+
+def _smoke(drafts: Drafts) -> Job:
+    pins, root = drafts.pins, drafts.project.root
+    hatchling = toolchains.hatchling(pins, drafts.host)
+    job = drafts.base("triton-smoke", _smoke_version(drafts.project), "any", hatchling, noarch=True).plus(
+        variables={"oldest_python": pins.forge.pythons[0]},
+        copies=folder("source", root / "src/triton_smoke")
+        | {f"source/{n}": root / n for n in ("pins.toml", "LICENSE")},
+    )
+    return drafts.finished(job, pins.forge.python)
+
+
+def _mps(drafts: Drafts) -> Job:
+    job = drafts.base("triton-mps", drafts.pins.triton.version, "any")
+    versions = {"msl_version": drafts.pins.triton_msl.version, "smoke_version": _smoke_version(drafts.project)}
+    job = job.plus(variables=_metal_variables(drafts) | versions, texts=drafts.sbom(job, {}))
+    if drafts.target.is_linux:
+        return job
+    torch = drafts.pins.pytorch_wheel()
+    return job.plus(downloads={f"checked/{torch.name}": torch}).late(lambda job: _check_pytorch(drafts, job))
+
+
+def _check_pytorch(drafts: Drafts, job: Job) -> Job:
+    from triton_forge import pytorch, store
+
+    pytorch.require_metal_loader(store.Store(drafts.project.store).get(drafts.pins.pytorch_wheel()))
+    return job

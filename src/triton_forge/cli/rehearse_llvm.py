@@ -1,0 +1,36 @@
+import argparse
+import shutil
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from triton_forge import files, progress
+from triton_forge.errors import ForgeError
+from triton_forge.package import build, builder, source_plan
+from triton_forge.package.choices import Choices
+from triton_forge.package.drafts import Drafts
+from triton_forge.store import Store
+from triton_forge.targets import host_target
+
+PROGRAMS = ("FileCheck", "mlir-tblgen")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("archive", type=Path, nargs="?", help="any llvm-project source archive (default: the pin)")
+
+
+def run(args: argparse.Namespace) -> int:
+    project, host = args.project, host_target()
+    archive = project.pins.llvm_source()
+    if args.archive:
+        if not args.archive.is_file():
+            raise ForgeError(f"{args.archive} is not a file", "give the path of an llvm-project source archive")
+        with files.scratch(project.store) as folder:
+            archive = Store(project.store).add(Path(shutil.copy(args.archive, folder)))
+    choices = Choices(host, host, (project.pins.forge.python,))
+    job = source_plan.llvm_job(Drafts(project, choices), archive, True, *(f"--only={name}" for name in PROGRAMS))
+    with tempfile.TemporaryDirectory() as throwaway:  # two programs are no LLVM, and must not reach a channel
+        build.run(replace(project, dist=Path(throwaway)), choices, [job])
+    progress.say(f"{' and '.join(PROGRAMS)} build and run from {archive.name} (sha256 {archive.sha256})")
+    progress.say(f"the log is {builder.log_of(project, job)}")
+    return 0
