@@ -1,0 +1,1 @@
+import ./read-toml.nix ../pins.toml

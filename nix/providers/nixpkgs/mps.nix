@@ -1,0 +1,57 @@
+# A Python with Triton, its Metal backend and a PyTorch that loads Metal libraries.
+{
+  pkgs,
+  python,
+  toolchain,
+  triton,
+  smoke,
+}:
+let
+  inherit (pkgs) lib;
+  pins = import ../../pins.nix;
+  steps = import ../../steps.nix toolchain;
+  set = python.pkgs;
+
+  wheelOf = pname: pin: toolchain.fetchWheel (pin.wheel // { inherit pname; inherit (pin) version; });
+
+  pinnedTorch = set.buildPythonPackage {
+    pname = "torch";
+    inherit (pins.pytorch) version;
+    format = "wheel";
+    src = wheelOf "torch" pins.pytorch;
+    dependencies = [ set.filelock set.fsspec set.jinja2 set.networkx set.setuptools set.sympy set.typing-extensions ];
+    dontStrip = true;
+    meta.license = lib.licenses.bsd3;
+  };
+
+  inherit (pins.pytorch) accepts;
+  torch =
+    if lib.hasPrefix "cp${lib.replaceStrings [ "." ] [ "" ] python.pythonVersion}-" pins.pytorch.wheel.tag then
+      pinnedTorch
+    else if lib.versionAtLeast set.torch.version accepts.min && lib.versionOlder set.torch.version accepts.below then
+      set.torch
+    else
+      throw "triton-mps needs PyTorch >=${accepts.min},<${accepts.below}, and nixpkgs has ${set.torch.version}. Use Python ${pins.forge.python}, for which a wheel is pinned.";
+
+  # nixpkgs packages few of PyObjC's frameworks. They all share one source and one way of building.
+  pyobjcMetal =
+    set.pyobjc-framework-Metal or (set.pyobjc-framework-Cocoa.overridePythonAttrs (cocoa: {
+      pname = "pyobjc-framework-Metal";
+      sourceRoot = "${cocoa.src.name}/pyobjc-framework-Metal";
+      dependencies = [ set.pyobjc-core set.pyobjc-framework-Cocoa ];
+      pythonImportsCheck = [ "Metal" ];
+    }));
+
+  msl = toolchain.mkPackage {
+    pname = "triton-msl";
+    inherit (pins.triton-msl) version;
+    script = steps.stage (wheelOf "triton_msl" pins.triton-msl) + steps.finish "triton-msl" [ ];
+    dependencies = [ triton torch pyobjcMetal set.numpy ];
+    meta = {
+      description = "A Metal backend for Triton";
+      homepage = pins.triton-msl.repository;
+      license = (import ../../licenses.nix toolchain.target).triton-msl;
+    };
+  };
+in
+python.withPackages (_: [ msl smoke ])

@@ -1,0 +1,24 @@
+# A TOML file as editors save it, with hashes in lower case, so that how it was saved rebuilds nothing.
+path:
+let
+  inherit (builtins) replaceStrings;
+
+  byteOrderMark = builtins.fromJSON ''"\ufeff"'';
+  lower = replaceStrings [ "A" "B" "C" "D" "E" "F" ] [ "a" "b" "c" "d" "e" "f" ];
+  clean =
+    key: value:
+    if builtins.isAttrs value then
+      builtins.mapAttrs clean value
+    else if builtins.isList value then
+      map (clean key) value
+    else if key == "sha256" || key == "commit" then
+      lower value
+    else
+      value;
+
+  table = clean "" (builtins.fromTOML (replaceStrings [ byteOrderMark "\r\n" ] [ "" "\n" ] (builtins.readFile path)));
+in
+if table.format or 1 == 1 then
+  table
+else
+  throw "${baseNameOf path} has format ${toString table.format}, and this flake reads format 1. Use the flake that came with the file."
