@@ -1,0 +1,156 @@
+"""No state of the cache stops a launch."""
+
+import os
+import shutil
+
+import pytest
+from integration.launch_hosts import USER
+
+pytest_plugins = ["integration.launch_hosts"]
+
+FALLBACK = f"triton-cache-{USER}"
+READ_ONLY_HOME = ["--tmpfs", "/tmp/home", "--remount-ro", "/tmp/home"]
+
+
+def halve(path):
+    os.truncate(path, path.stat().st_size // 2)
+
+
+def replace_with(make):
+    def damage(path):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+        make(path)
+
+    return damage
+
+
+# What is damaged, how, and whether that stops the official wheel.
+DAMAGE = {
+    "metadata cut short": ("*/vector_add.json", halve, True),
+    "cubin empty": ("*/*.cubin", lambda path: path.write_bytes(b""), True),
+    "cubin cut short": ("*/*.cubin", halve, False),  # the official wheel hands it to the driver
+    "IR garbage": ("*/*.ttir", lambda path: path.write_bytes(b"\xff\xfe\0"), True),
+    "group of the wrong type": ("*/__grp__*", lambda path: path.write_text("[]"), True),
+    "group nested without end": ("*/__grp__*", lambda path: path.write_text("[" * 100_000), False),
+    "group a pipe": ("*/__grp__*", replace_with(os.mkfifo), False),  # the official wheel waits for ever
+    "autotuning cut short": ("*/vector_add.autotune.json", halve, True),
+    "autotuning of the wrong type": ("*/vector_add.autotune.json", lambda path: path.write_text("{}"), True),
+    "file unreadable": ("*/*.ptx", lambda path: path.chmod(0), True),
+    "file a folder": ("*/*.cubin", replace_with(os.mkdir), True),
+    "file a link to itself": ("*/*.cubin", replace_with(lambda path: path.symlink_to(path.name)), False),
+    "file gone": ("*/*.cubin", os.unlink, False),
+    "entry a file": ("*", replace_with(lambda path: path.touch()), True),
+    "entry unreadable": ("*", lambda path: path.chmod(0), True),
+}
+
+
+@pytest.fixture(scope="module")
+def warm(new_host):
+    """Gives a host whose cache has served one autotuned launch, and what that launch saw."""
+    seeds = {}
+
+    def copy(python):
+        if python not in seeds:
+            seed = new_host(python)
+            seeds[python] = seed, seed.launch("--autotune")
+        seed, seen = seeds[python]
+        host = new_host(python)
+        shutil.copytree(seed.cache, host.cache)
+        return host, seen
+
+    return copy
+
+
+def damaged(host, pattern, damage):
+    paths = list(host.cache.glob(pattern))
+    assert paths
+    for path in paths:
+        damage(path)
+    return host
+
+
+@pytest.mark.parametrize(("pattern", "damage", "stops_official"), DAMAGE.values(), ids=DAMAGE)
+def test_damaged_cache_is_rebuilt(warm, installed_python, official_python, pattern, damage, stops_official):
+    host, first = warm(installed_python)
+    rebuilt = damaged(host, pattern, damage).launch("--autotune")
+    assert rebuilt["compiled"] + rebuilt["timed"] > 0
+    healed = host.launch("--autotune")
+    assert (healed["compiled"], healed["timed"]) == (0, 0)
+    assert rebuilt["cubin"] == healed["cubin"] == first["cubin"]
+    if stops_official:
+        assert "Traceback" in damaged(warm(official_python)[0], pattern, damage).failed_launch("--autotune")
+
+
+def test_moved_cache_still_serves(warm, installed_python, official_python):
+    def launch_moved(python):
+        host, _ = warm(python)
+        host.cache.rename(host.tmp / "moved")
+        return host.launch("--autotune", env={"TRITON_CACHE_DIR": "/tmp/moved"})
+
+    assert launch_moved(installed_python)["compiled"] == 0
+    assert launch_moved(official_python)["compiled"] > 0
+
+
+def test_read_only_cache_serves_what_it_holds(warm, installed_python):
+    host, _ = warm(installed_python)
+    mounts = ["--ro-bind", host.tmp / "home", "/tmp/home"]
+    hit = host.launch("--autotune", mounts=mounts)
+    assert (hit["compiled"], hit["stderr"]) == (0, "")
+    assert not (host.tmp / FALLBACK).exists()
+    assert host.launch(mounts=mounts, env={"STUB_CUDA_CAPABILITY": 80})["compiled"] == 1
+
+
+def test_launch_needs_no_writable_home(our_host, official_host):
+    first = our_host.launch("--autotune", mounts=READ_ONLY_HOME)
+    assert first["stderr"].count("cannot write to its cache") == 1
+    assert (our_host.tmp / FALLBACK).stat().st_mode & 0o777 == 0o700
+    second = our_host.launch("--autotune", mounts=READ_ONLY_HOME)
+    assert (second["compiled"], second["timed"]) == (0, 0)
+    assert "Read-only file system" in official_host.failed_launch(mounts=READ_ONLY_HOME)
+
+
+def test_launch_needs_no_writable_tmp(our_host):
+    seen = our_host.launch(mounts=["--remount-ro", "/tmp"])
+    assert all(path.startswith(f"/dev/shm/{FALLBACK}/") for path in seen["files"])
+
+
+def test_disk_may_fill_up_during_a_compilation(our_host, official_host):
+    tiny_home = ["--size", 12 * 1024, "--tmpfs", "/tmp/home"]
+    no_drafts = (
+        "import atexit, glob; atexit.register(lambda: glob.glob('/tmp/home/.triton/*/*/tmp.*') and print('left'))"
+    )
+    files = our_host.launch("--before", no_drafts, mounts=tiny_home)["files"]
+    assert any(path.startswith(f"/tmp/{FALLBACK}/") for path in files)
+    assert "No space left" in official_host.failed_launch(mounts=tiny_home)
+
+
+@pytest.mark.parametrize("kind", ["open to all", "a link", "a file", "in a folder open to all", "another user's"])
+def test_fallback_that_is_not_private_is_neither_read_nor_written(our_host, kind):
+    our_host.launch(mounts=READ_ONLY_HOME)
+    fallback, before = our_host.tmp / FALLBACK, ""
+    if kind == "open to all":
+        fallback.chmod(0o777)
+    elif kind == "in a folder open to all":
+        our_host.tmp.chmod(0o777)
+    elif kind == "another user's":
+        # The sandbox has one user, so the process takes another's number and finds the folder made under it.
+        fallback.rename(our_host.tmp / f"triton-cache-{USER + 1}")
+        before = f"import os; os.geteuid = lambda: {USER + 1}"
+    else:
+        fallback.rename(our_host.tmp / "elsewhere")
+        fallback.symlink_to("elsewhere") if kind == "a link" else fallback.touch()
+    seen = our_host.launch("--before", before, mounts=READ_ONLY_HOME)
+    assert seen["compiled"] == 1
+    assert not [path for path in seen["files"] if path.startswith(("/tmp/triton-cache-100", "/tmp/elsewhere"))]
+
+
+def test_compiled_module_cut_short_is_rebuilt(our_host, official_host):
+    source = "char table[1 << 16] = {1}; int answer(void) { return 42; }"
+    code = (
+        f"import ctypes, triton.runtime.build as b; print(ctypes.CDLL(b.compile_so_from_src({source!r}, 'm')).answer())"
+    )
+    for host in (our_host, official_host):
+        assert host.output("-c", code) == "42"
+        damaged(host, "*/m.*.so", halve)
+    assert our_host.output("-c", code) == "42"
+    assert official_host.run("-c", code).returncode != 0
