@@ -1,0 +1,1 @@
+"""Programs that run under each Triton. Each prints its readings as `name value` lines."""
