@@ -40,6 +40,8 @@ def run(args: argparse.Namespace) -> int:
     link: Path = args.out_link.absolute()
     if link.exists() and not link.is_symlink():
         raise ForgeError(f"{link} exists and is not a link", "move it away, or choose another name with --out-link")
+    if not link.parent.is_dir():
+        raise ForgeError(f"{link.parent} is not a folder", "make it, or choose another place with --out-link")
 
     nix = client.connect(project)
     path = Flake.pinned(project, nix, host, python).build(Store(project.store), attribute, link, args.rebuild)

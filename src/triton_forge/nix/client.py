@@ -20,7 +20,12 @@ SETTINGS = ("extra-experimental-features = nix-command flakes", "substituters ="
 @dataclass(frozen=True)
 class Nix:
     environment: Mapping[str, str]
-    root: Path = Path("/")  # the folder that holds nix/store
+
+    @property
+    def root(self) -> Path:
+        """The folder that holds nix/store."""
+        remote = Path(self.environment.get("NIX_REMOTE", ""))
+        return remote if remote.is_absolute() else Path("/")
 
     @property
     def is_private(self) -> bool:
@@ -52,7 +57,7 @@ def connect(project: Project) -> Nix:
             raise
         root = project.cache / "nix"
         progress.say(f"this user cannot write to Nix's store; using one in {root}")
-        return Nix({**nix.environment, "NIX_REMOTE": str(root)}, root)
+        return Nix({**nix.environment, "NIX_REMOTE": str(root)})
     return nix
 
 

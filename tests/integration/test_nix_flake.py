@@ -1,0 +1,251 @@
+"""What the flake evaluates to, with a stand-in for nixpkgs. Nothing is built."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from triton_forge import sbom
+from triton_forge.errors import ForgeError
+from triton_forge.finish.parts import PARTS, SPLIT
+from triton_forge.nix.flake import Flake
+from triton_forge.package import drafts
+from triton_forge.targets import TARGETS
+
+pytest_plugins = ["integration.nix_stores"]
+
+STAND_IN = Path(__file__).parents[1] / "fixtures/nixpkgs_stand_in"
+SYSTEMS = {"aarch64-linux": "linux-aarch64", "x86_64-linux": "linux-64", "aarch64-darwin": "osx-arm64"}
+ARM = "packages.x86_64-linux.triton-aarch64"
+MAC = "packages.aarch64-darwin.triton"
+
+
+@pytest.fixture(scope="module")
+def flake(forge, nix):
+    return Flake.of(forge, nix, STAND_IN)
+
+
+def value(flake, attribute, function="value: value"):
+    return json.loads(
+        flake.nix.run("nix", "eval", "--json", "--impure", "--apply", function, *flake.arguments(attribute))[0]
+    )
+
+
+def with_overlay(flake, expression, arguments='system = "x86_64-linux";'):
+    settings = f"{arguments} overlays = [ overlay ]; config.allowUnfreePredicate = _: true;"
+    return value(flake, "overlays.default", f"overlay: with import {flake.nixpkgs} {{ {settings} }}; {expression}")
+
+
+def closure(flake, derivation):
+    """Each derivation, by its name."""
+    paths = flake.nix.run("nix-store", "--query", "--requisites", derivation)
+    return {Path(path).stem.partition("-")[2]: path for path in paths if path.endswith(".drv")}
+
+
+def binding(flake, derivation, name):
+    return "\n".join(flake.nix.run("nix-store", "--query", "--binding", name, derivation))
+
+
+def test_every_output_evaluates_on_every_system(flake):
+    flake.nix.run("nix", "flake", "check", "--no-build", f"path:{flake.source}", *flake.arguments("")[1:])
+    paths = "builtins.mapAttrs (_: builtins.mapAttrs (_: package: package.drvPath))"
+    linux = {"default", "triton", "triton-smoke", "triton-aarch64", "triton-smoke-aarch64"}
+    assert {system: set(found) for system, found in value(flake, "packages", paths).items()} == {
+        "aarch64-linux": linux,
+        "x86_64-linux": linux,
+        "aarch64-darwin": {"default", "triton", "triton-smoke", "triton-mps"},
+    }
+
+
+@pytest.mark.parametrize("attribute", [ARM, "packages.x86_64-linux.triton-smoke-aarch64"])
+def test_an_x86_host_builds_the_arm_package_with_no_remote_builder(flake, attribute):
+    paths = flake.nix.run("nix-store", "--query", "--requisites", flake.derivation(attribute))
+    to_build = [path for path in paths if path.endswith(".drv") and "-cached-" not in path]
+    assert set(flake.nix.run("nix-store", "--query", "--binding", "system", *to_build)) == {"x86_64-linux"}
+
+
+def test_the_arm_package_links_to_native_arm_libraries(flake):
+    script = binding(flake, flake.derivation(ARM), "installPhase")
+    native = binding(flake, flake.derivation("packages.aarch64-linux.triton"), "installPhase")
+    runtime = re.compile(r"--(?:library-dir|interpreter|python-include) \S+")
+    assert len(set(runtime.findall(script))) == 5
+    assert runtime.findall(script) == runtime.findall(native)
+    assert "--tool-prefix=aarch64-unknown-linux-gnu- " in script
+
+
+def test_each_python_gets_its_pinned_wheel(flake, forge):
+    paths = value(flake, "legacyPackages.x86_64-linux", "builtins.mapAttrs (_: set: set.triton-aarch64.drvPath)")
+    assert len(paths) == len(forge.pins.forge.pythons)
+    for python in forge.pins.forge.pythons:
+        pin = forge.pins.triton_wheel(TARGETS["linux-aarch64"], python)
+        wheel = closure(flake, paths[f"python{python.replace('.', '')}"])[pin.name]
+        assert binding(flake, wheel, "outputHash") == pin.sha256
+
+
+def test_nix_and_python_describe_the_same_targets(flake):
+    rows = value(flake, "apps", f"_: import {flake.source}/nix/targets.nix")
+    assert {system: row["name"] for system, row in rows.items()} == SYSTEMS
+    for row in rows.values():
+        target = TARGETS[row["name"]]
+        assert row["isLinux"] == target.is_linux
+        if target.is_linux:
+            assert (row["triple"], row["loader"]) == (target.triple, Path(target.loader).name)
+
+
+@pytest.mark.parametrize(("step", "modules"), [("finish", drafts.FINISH_MODULES), ("origin", drafts.ORIGIN_MODULES)])
+def test_nix_and_conda_give_a_step_the_same_modules(flake, step, modules):
+    folder = flake.nix.on_disk(value(flake, "apps", f"_: (import {flake.source}/nix/sources.nix).{step}"))
+    ours = {f"tooling/triton_forge/{path.relative_to(folder)}" for path in folder.rglob("*") if path.is_file()}
+    assert ours == set(drafts.tooling(modules))
+
+
+@pytest.mark.parametrize(("attribute", "target"), [(ARM, "linux-aarch64"), (MAC, "osx-arm64")])
+def test_meta_names_the_licences_that_the_sbom_does(flake, attribute, target):
+    expression = sbom.license_expression("triton", TARGETS[target])
+    found = value(flake, f"{attribute}.meta.license")
+    assert {license["spdxId"] for license in found} == set(re.split(" AND | WITH ", expression))
+
+
+@pytest.mark.parametrize("part", [part for part in SPLIT if part.extra], ids=lambda part: part.extra)
+def test_an_extra_adds_its_files_and_all_that_they_need(flake, part):
+    script = value(flake, ARM, f'triton: (triton.override {{ extras = [ "{part.extra}" ]; }}).installPhase')
+    finished = re.findall(r"triton_forge\.finish (\S+)", script)
+    assert sorted(finished) == sorted(["triton", *PARTS["triton"].needs, part.name, *part.needs])
+
+
+@pytest.mark.parametrize(
+    ("attribute", "changes", "message"),
+    [
+        (ARM, 'origin = "sauce";', 'no origin "sauce" for linux-aarch64. Choose from: source wheel'),
+        (ARM, 'extras = [ "protons" ];', "Choose from: cupti dev disasm proton"),
+        (ARM, 'origin = "wheel"; src = "/tree";', '`src` needs origin = "source"'),
+        (MAC, 'origin = "wheel";', 'no origin "wheel" for osx-arm64. Choose from: source'),
+    ],
+)
+def test_a_wrong_override_is_told_the_choices(flake, attribute, changes, message):
+    with pytest.raises(ForgeError, match=re.escape(message)):
+        value(flake, attribute, f"triton: (triton.override {{ {changes} }}).drvPath")
+
+
+def test_only_the_gpu_check_asks_for_a_gpu(flake):
+    features = "builtins.mapAttrs (_: check: check.requiredSystemFeatures)"
+    assert value(flake, "checks.aarch64-linux", features) == {"smoke": [], "triton": []}
+    gpu_check = flake.derivation("packages.aarch64-linux.triton-smoke.gpuCheck")
+    assert binding(flake, gpu_check, "requiredSystemFeatures") == "cuda"
+    assert "--require-gpu" in binding(flake, gpu_check, "installPhase")
+
+
+def test_the_overlay_gives_torch_our_triton(flake):
+    found = with_overlay(
+        flake,
+        "with python312.pkgs; { torch = torch.triton.drvPath; inherit (torch.triton) cudaPackages; "
+        "triton = triton.drvPath; bin = triton-bin.drvPath; smoke = triton-smoke.drvPath; }",
+    )
+    ours = flake.derivation("legacyPackages.x86_64-linux.python312.triton")
+    assert [found["torch"], found["triton"], found["bin"], found["cudaPackages"]] == [ours, ours, ours, "torch's"]
+    assert ours in closure(flake, found["smoke"]).values()
+
+
+def test_the_overlay_leaves_other_pythons_alone(flake):
+    names = with_overlay(flake, "map (python: python.pkgs.triton.name) [ python315 python314FreeThreading ]")
+    assert names == ["cached-triton", "cached-triton"]
+
+
+def test_the_overlay_cross_compiles_from_the_wheel_but_not_from_source(flake):
+    triton = "pkgsCross.aarch64-multiplatform.python3.pkgs.triton"
+    assert "--target linux-aarch64" in with_overlay(flake, f"{triton}.installPhase")
+    with pytest.raises(ForgeError, match="does not cross-compile"):
+        with_overlay(flake, f'({triton}.override {{ origin = "source"; }}).drvPath')
+
+
+def test_triton_mps_is_made_of_the_pinned_files(flake, forge):
+    found, pins = closure(flake, flake.derivation("packages.aarch64-darwin.triton-mps")), forge.pins
+    for pin in (pins.triton_source(), pins.llvm_source(), pins.triton_msl_wheel(), pins.pytorch_wheel()):
+        assert binding(flake, found[pin.name], "outputHash") == pin.sha256
+    assert binding(flake, found[pins.llvm_source().name], "url") == pins.llvm_source().url
+    assert not any("manylinux" in name for name in found)
+
+
+def test_triton_mps_refuses_a_pytorch_that_cannot_load_metal_libraries(flake):
+    with pytest.raises(ForgeError, match=r"nixpkgs has 2\.11\.0\. Use Python"):
+        flake.derivation("legacyPackages.aarch64-darwin.python313.triton-mps")
+
+
+@pytest.mark.parametrize("attribute", ["packages.aarch64-linux.triton", MAC])
+@pytest.mark.parametrize(("name", "source"), [("triton-llvm", "llvm_source"), ("triton-raw-wheel", "triton_source")])
+def test_the_source_origin_accepts_what_nix_passes_it(flake, forge, tmp_path, attribute, name, source):
+    """It must get as far as opening the source, which is not there."""
+    found = closure(flake, value(flake, attribute, 'triton: (triton.override { origin = "source"; }).drvPath'))
+    script = binding(flake, next(path for key, path in found.items() if key.startswith(name)), "buildCommand")
+    script = re.sub(r"/nix/store/\S+/bin/python\S+", '"$python"', script)
+    script = script.replace("/nix/store/", f"{flake.nix.on_disk('/nix/store')}/")
+    variables = {"PATH": "/usr/bin:/bin", "out": str(tmp_path / "out"), "python": sys.executable}
+    done = subprocess.run(["sh", "-ec", script], env=variables, cwd=tmp_path, capture_output=True, text=True)
+    assert re.match(rf"error: No such file or directory: \S+-{getattr(forge.pins, source)().name}\n", done.stderr)
+
+
+def edit(path, old, new):
+    text = path.read_text(encoding="utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new), encoding="utf-8")
+
+
+def append(path):
+    with path.open("a") as file:
+        file.write("\n")
+
+
+def evaluate_as_it_is(nix, project):
+    """With no copy in between, as plain `nix build` reads a checkout."""
+    return Flake(nix, nix.add(project.root.rename(project.root.with_name("source"))), nix.add(STAND_IN))
+
+
+def test_an_unrelated_edit_rebuilds_nothing(flake, nix, checkout):
+    for name in ("src/triton_forge/store.py", "src/triton_forge/origin/llvm.py", "src/triton_smoke/cli.py"):
+        append(checkout.root / name)
+    append(min((checkout.root / "patches/triton-msl").glob("*.patch")))
+    (checkout.root / "patches/triton/notes.txt").write_text("not a patch")
+    edit(checkout.root / "pins.toml", f'cmake = "{checkout.pins.tool("cmake")}"', 'cmake = "99" # newer')
+    assert evaluate_as_it_is(nix, checkout).derivation(ARM) == flake.derivation(ARM)
+
+
+@pytest.mark.parametrize("pattern", ["patches/triton/0001-*", "src/triton_forge/finish/steps.py", "licenses/llvm.txt"])
+def test_an_edit_to_an_input_rebuilds(flake, nix, checkout, pattern):
+    append(next(checkout.root.glob(pattern)))
+    assert evaluate_as_it_is(nix, checkout).derivation(ARM) != flake.derivation(ARM)
+
+
+def test_moving_triton_or_a_patch_does_not_rebuild_llvm(flake, nix, checkout):
+    pins = checkout.pins
+    edit(checkout.root / "pins.toml", f"build = {pins.forge.build}", f"build = {pins.forge.build + 1}")
+    edit(checkout.root / "pins.toml", f'version = "{pins.triton.version}"', 'version = "9.9.9"')
+    edit(checkout.root / "pins.toml", pins.triton.source.sha256, "1" * 64)
+    append(min((checkout.root / "patches/triton").glob("*.patch")))
+    edited, llvm = evaluate_as_it_is(nix, checkout), f"triton-llvm-{pins.llvm.commit[:8]}"
+    assert edited.derivation(MAC) != flake.derivation(MAC)
+    assert closure(edited, edited.derivation(MAC))[llvm] == closure(flake, flake.derivation(MAC))[llvm]
+
+
+def test_pins_as_windows_saves_them_give_the_same_derivations(flake, nix, checkout):
+    path = checkout.root / "pins.toml"
+    text = re.sub('"[0-9a-f]{40,64}"', lambda digest: digest[0].upper(), path.read_text(encoding="utf-8"))
+    path.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    edited = evaluate_as_it_is(nix, checkout)
+    assert [edited.derivation(name) for name in (ARM, MAC)] == [flake.derivation(name) for name in (ARM, MAC)]
+
+
+def test_pins_of_a_newer_format_are_refused(nix, checkout):
+    edit(checkout.root / "pins.toml", "format = 1", "format = 2")
+    with pytest.raises(ForgeError, match=r"pins\.toml has format 2"):
+        evaluate_as_it_is(nix, checkout).derivation(ARM)
+
+
+@pytest.mark.parametrize("command", [("statix", "check"), ("deadnix", "--fail")], ids=lambda command: command[0])
+def test_the_nix_linters_pass(tool_env, project, command):
+    for path in ("flake.nix", "nix", STAND_IN):
+        words = [tool_env("test-tools") / "bin" / command[0], *command[1:], project / path]
+        done = subprocess.run(words, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
