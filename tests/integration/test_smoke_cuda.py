@@ -49,8 +49,8 @@ def assert_passed_with_no_gpu(result):
 def copy(tmp_path):
     """A triton_smoke to damage, cut down to the sm_90 lit test of one kernel."""
     copy = shutil.copytree(Path(triton_smoke.__file__).parent, tmp_path / "overlay/triton_smoke")
-    edit(copy / "cuda/test_compile.py", "CASES.values(), ids=list(CASES)", "[CASES['vector_add']]")
-    edit(copy / "cuda/test_compile.py", '"architecture", ARCHITECTURES', '"architecture", [ARCHITECTURES[2]]')
+    cut = "CASES, ARCHITECTURES = {'vector_add': CASES['vector_add']}, ARCHITECTURES[2:3]\nKNOWN = ARCHITECTURES  # "
+    edit(copy / "cuda/test_compile.py", "KNOWN = ", cut)
     for test in set(copy.glob("cuda/lit/*.test")) - {copy / "cuda/lit/vector_add.test"}:
         test.unlink()
     return copy
@@ -112,10 +112,9 @@ def test_it_looks_for_the_driver_wherever_our_triton_does(installed_python, tmp_
     assert tuple(run([installed_python, "-c", code], tmp_path).stdout.split()) == driver.FOLDERS
 
 
-def test_digests_are_the_same_for_our_triton_and_upstreams(installed_python, official_python, copy, tmp_path):
-    edit(copy / "cuda/digests.py", "CASES.values()", "[CASES['softmax']]")
+def test_digests_are_the_same_for_our_triton_and_upstreams(installed_python, official_python, tmp_path):
     ours, upstreams = (
-        json.loads(run([python, "-m", "triton_smoke.cuda.digests"], tmp_path, PYTHONPATH=str(copy.parent)).stdout)
+        json.loads(run([python, "-m", "triton_smoke.cuda.digests", "softmax"], tmp_path).stdout)
         for python in (installed_python, official_python)
     )
     assert ours == upstreams

@@ -60,6 +60,13 @@ def test_lit_tests_are_skipped_without_filecheck(site, monkeypatch):
     assert runner.run(suite_of(site, "def test(): pass")) == Counts(1, 0, 1)
 
 
+def test_filecheck_is_started_by_its_full_path(site):
+    (site / "triton/FileCheck").unlink()
+    (site / "triton/FileCheck").symlink_to("/bin/sh")
+    lit = """RUN: FileCheck -c 'case "$0" in /*) ;; *) exit 1;; esac'"""
+    assert runner.run(suite_of(site, "def test(): pass", lit)) == Counts(passed=2)
+
+
 def test_lit_runs_among_the_artifacts_with_the_whole_environment(site, monkeypatch):
     monkeypatch.setenv("QEMU_EXECVE", "kept")
     cases = "from triton_smoke import runner\ndef test(): (runner.artifacts() / 'made').touch()"

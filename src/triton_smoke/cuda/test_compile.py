@@ -1,5 +1,7 @@
 """Compiles every kernel to a cubin for every architecture, and leaves each stage for the lit tests."""
 
+from collections.abc import Iterator
+
 import pytest
 import triton
 
@@ -9,13 +11,21 @@ from triton_smoke.cuda.architectures import ARCHITECTURES, Architecture, known_t
 from triton_smoke.installed import dotted, release
 from triton_smoke.kernels.cases import CASES, Case
 
+KNOWN = known_to(release(triton.__version__))
+
+
+@pytest.fixture(scope="module")
+def jobs() -> Iterator[codegen.Jobs]:
+    with codegen.compiling(list(CASES), KNOWN) as jobs:
+        yield jobs
+
 
 @pytest.mark.parametrize("case", CASES.values(), ids=list(CASES))
 @pytest.mark.parametrize("architecture", ARCHITECTURES, ids=lambda architecture: architecture.name)
-def test_kernel_compiles_to_a_cubin(case: Case, architecture: Architecture) -> None:
-    if architecture not in known_to(release(triton.__version__)):
+def test_kernel_compiles_to_a_cubin(case: Case, architecture: Architecture, jobs: codegen.Jobs) -> None:
+    if architecture not in KNOWN:
         pytest.skip(f"compiling for {architecture.name} is tested from Triton {dotted(architecture.triton)} on")
-    files = codegen.generate(case, architecture)
+    files = jobs[case.name, architecture].result()
     for name, content in files.items():
         (runner.artifacts() / name).write_bytes(content)
     binary = files[f"{case.name}.{architecture.name}.cubin"]

@@ -96,7 +96,9 @@ def _matmul(name: str, dtype: str, block: int, m: int = 80, n: int = 112, k: int
     arguments: dict[str, Argument] = {"a": a, "b": b, "out": _unwritten(m, n), "M": m, "N": n, "K": k}
     constants = {"BLOCK_M": block, "BLOCK_N": block, "BLOCK_K": 32}
     grid = (triton.cdiv(m, block), triton.cdiv(n, block))
-    return Case(name, programs.matmul, arguments, constants, grid, a.astype(np.float64) @ b.astype(np.float64), 1e-4)
+    # Not `a @ b`: under qemu's default Arm CPU, OpenBLAS gets a float64 product wrong.
+    expected = np.einsum("mk,kn->mn", a, b, dtype=np.float64)
+    return Case(name, programs.matmul, arguments, constants, grid, expected, 1e-4)
 
 
 def _row_sum(rows: int = 4, width: int = 200) -> Case:
