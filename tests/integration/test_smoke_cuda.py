@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from stand_ins import stub_driver
 
 import triton_smoke
+from stand_ins import stub_driver
 from triton_smoke.cuda import driver
 from triton_smoke.cuda.architectures import ARCHITECTURES
 

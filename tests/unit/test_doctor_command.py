@@ -8,8 +8,8 @@ import subprocess
 import sys
 
 import pytest
-from stand_ins import stub_driver
 
+from stand_ins import stub_driver
 from triton_smoke.doctor import cli
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the CUDA checks run on Linux alone")
