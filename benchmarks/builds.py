@@ -39,7 +39,7 @@ def measure(project: Project) -> list[Row]:
     with files.scratch(project.cache) as folder, progress.step("timing builds"):
         root, dist = folder / "project", folder / "dist"
         shutil.copytree(project.root, root, ignore=NOT_COPIED)
-        shutil.copytree(project.dist, dist)
+        shutil.copytree(project.dist, dist, ignore=shutil.ignore_patterns(".tmp-*"))
         build(root, dist)
         series = root / "patches/triton"
         patch = series / f"{len(list(series.glob('*.patch'))) + 1:04}-edited.patch"

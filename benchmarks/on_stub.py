@@ -11,8 +11,8 @@ from benchmarks import builds, launches, sizes
 from benchmarks.rows import OURS, Row
 from triton_forge import environments, files, store
 from triton_forge.errors import ForgeError
-from triton_forge.package import dist
-from triton_forge.package.plan import Choices, Planner
+from triton_forge.package import dist, plan
+from triton_forge.package.choices import Choices
 from triton_forge.project import Project
 from triton_forge.targets import host_target
 
@@ -69,12 +69,16 @@ def measure(rounds: int, release_dist: Path | None) -> tuple[list[Row], str]:
         *builds.measure(project),
     ]
     compression = "a `--release` build" if release else "a default build, which compresses less than `--release`"
-    return rows, f"Our download is that of {compression}, and counts {', '.join(sorted(our_records))}."
+    others = {name: record for name, record in our_records.items() if name not in LAUNCH_PACKAGES}
+    return rows, (
+        f"Our download is that of {compression}. Our sizes include {sizes.download(others, {}):.0f} MB to download and "
+        f"{sizes.installed(ours, others):.0f} MB installed for {', '.join(others)}; the wheel uses the host's."
+    )
 
 
 def _release_packages(project: Project) -> dict[str, Path]:
     """The conda packages that a launch needs, if project.dist holds them as `build --release` would write them."""
     choices = Choices(host_target(), host_target(), (PYTHON,), only=LAUNCH_PACKAGES, release=True)
-    outputs = {job.package: dist.outputs(project, job) or [] for job in Planner(project, choices).jobs()}
-    found = {name: path for name, paths in outputs.items() for path in paths if path.suffix == ".conda"}
-    return found if len(found) == len(outputs) else {}
+    jobs = plan.jobs(project, choices)
+    is_current = all(dist.outputs(project, job) for job in jobs)
+    return {job.package: dist.package_of(project, job) for job in jobs} if is_current else {}

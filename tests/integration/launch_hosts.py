@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from stand_ins import stub_driver
 
+from stand_ins import stub_driver
 from triton_forge import environments
 from triton_forge.targets import host_target
 

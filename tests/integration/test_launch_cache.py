@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+
 from integration.launch_hosts import USER
 
 pytest_plugins = ["integration.launch_hosts"]

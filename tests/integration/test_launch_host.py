@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+
 from integration.launch_hosts import DRIVER
 
 pytest_plugins = ["integration.launch_hosts"]

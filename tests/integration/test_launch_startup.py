@@ -1,5 +1,6 @@
 """The work that start-up skips, and that skipping it changes nothing."""
 
+import json
 import os
 import shutil
 import zipfile
@@ -110,8 +111,20 @@ def test_async_compilation_still_works(our_host):
 from concurrent.futures import ThreadPoolExecutor
 import triton
 from triton_smoke.kernels.programs import vector_add
+x = triton.MockTensor(triton.language.float32)
 with ThreadPoolExecutor(2) as pool, triton.AsyncCompileMode(pool):
-    kernels = [vector_add.warmup(*[triton.MockTensor(triton.language.float32)] * 3, 9, BLOCK=block, grid=(1,)) for block in (64, 128)]
+    kernels = [vector_add.warmup(x, x, x, 9, BLOCK=block, grid=(1,)) for block in (64, 128)]
 print(*(kernel.name for kernel in kernels))
 """
     assert our_host.output("-c", code) == "vector_add vector_add"
+
+
+def test_launch_calls_no_empty_hook_or_allocator(our_host, official_host):
+    ours, official = (json.loads(host.output("/tmp/scripts/launch_steps.py")) for host in (our_host, official_host))
+    assert "allocate_scratch" in set(official["calls"]) - set(ours["calls"])
+    assert ours["calls"].count("__call__") == official["calls"].count("__call__") - 2
+    assert (
+        ours["events"]
+        == official["events"]
+        == ["exit plain", "allocate 384", "enter with_scratch", "exit with_scratch"]
+    )
