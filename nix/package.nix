@@ -11,7 +11,7 @@
     toolVersions             of the pybind11 and nlohmann_json that it uses, for the SBOM
     mkPackage                { pname, version, script, dependencies, passthru, meta, ... } -> a Python package.
                              `script` finds cc, strip and patchelf on the PATH; meta.license holds names
-    hatchling, smokeModules  an interpreter that builds triton-smoke, and the packages that it imports
+    hatchling, smokeModules  the command of a Python with hatchling, and the packages that triton-smoke imports
     searchPath               Python packages -> their folders and those of all that they need, with colons between
 */
 {
@@ -31,7 +31,10 @@ let
 
   choose =
     what: name: table:
-    table.${name} or (throw "triton-forge has no ${what} \"${name}\" for ${target.name}. Choose from: ${toString (builtins.attrNames table)}");
+    let
+      choices = toString (builtins.attrNames table);
+    in
+    table.${name} or (throw "triton-forge has no ${what} \"${name}\" for ${target.name}. Choose from: ${choices}");
 
   wheels = pins.triton.wheels.${target.name};
   abi = "cp" + builtins.replaceStrings [ "." ] [ "" ] python.version;
@@ -87,9 +90,10 @@ toolchain.mkPackage {
   pname = "triton";
   inherit (pins.triton) version;
   script = raw.stage + concatStringsSep "" (map (part: steps.finish part (toolArguments ++ raw.arguments)) parts);
-  passthru = {
+  passthru = rec {
     inherit origin;
     override = changes: import ./package.nix (args // changes);
+    full = override { extras = builtins.attrNames optionalParts; };
   };
   meta = {
     description = "The Triton GPU compiler";

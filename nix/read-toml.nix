@@ -16,9 +16,13 @@ let
     else
       value;
 
-  table = clean "" (builtins.fromTOML (replaceStrings [ byteOrderMark "\r\n" ] [ "" "\n" ] (builtins.readFile path)));
+  text = replaceStrings [ byteOrderMark "\r\n" ] [ "" "\n" ] (builtins.readFile path);
+  table = clean "" (builtins.fromTOML text);
 in
 if table.format or 1 == 1 then
   table
 else
-  throw "${baseNameOf path} has format ${toString table.format}, and this flake reads format 1. Use the flake that came with the file."
+  throw ''
+    ${baseNameOf path} has format ${toString table.format}, and this flake reads format 1.
+    Use the flake that came with the file.
+  ''

@@ -28,6 +28,10 @@ let
       inherit requiredSystemFeatures;
       script = "HOME=$PWD ${smoke}/bin/triton-smoke --backend cuda ${flags}\nmkdir $out";
     };
+  cudaChecks = {
+    tests.smoke = run "check" "" [ ];
+    gpuCheck = run "gpu-check" "--require-gpu" [ "cuda" ];
+  };
 
   smoke = toolchain.mkPackage {
     pname = project.name;
@@ -43,11 +47,8 @@ let
       mkdir $out/bin
       ${builtins.concatStringsSep "" (map launcher (builtins.attrNames project.scripts))}
     '';
-    passthru = {
-      inherit (python) interpreter;
-      tests.smoke = run "check" "" [ ];
-      gpuCheck = run "gpu-check" "--require-gpu" [ "cuda" ];
-    };
+    # On a Mac the tests need the GPU and the Metal backend, which `nix run` has.
+    passthru = if toolchain.target.isLinux then cudaChecks else { };
     meta = {
       inherit (project) description;
       license = (import ./licenses.nix toolchain.target).triton-smoke;

@@ -26,7 +26,7 @@ in
   finish = tooling "finish" "sbom|finish/.*";
   origin = tooling "origin" "origin/.*|finish/(__init__|parts)";
 
-  patches = package: select "${package}-patches" ../patches (matches "${package}/(.*\\.patch)?");
+  patches = package: select "${package}-patches" ../patches (matches "${package}/(.*\\.[Pp][Aa][Tt][Cc][Hh])?");
 
   # These two leave out links, which would lead out of the store path. Their users copy the files in.
   licenses = select "triton-forge-licenses" ../licenses (file: file != "triton-forge.txt");

@@ -12,7 +12,6 @@ import pytest
 
 from integration.launch_hosts import SCRIPTS, USER, c_runtime_mounts
 from stand_ins import stub_driver
-from triton_forge import smoke
 from triton_forge.audit.binaries import read_binary
 from triton_forge.cli import main
 from triton_forge.files import files_under
@@ -160,15 +159,28 @@ def test_a_second_build_gives_the_same_bytes(build, arm):
 
 
 @pytest.mark.slow
-def test_the_arm_smoke_tests_pass_from_the_closure_alone(forge, build, arm, run_alone):
-    built, more = build("triton-smoke-aarch64"), []
+def test_the_arm_smoke_tests_pass_from_the_closure_alone(tool_env, build, arm, run_alone):
+    built, qemu, more = build("triton-smoke-aarch64"), [], []
     assert arm.path in built.closure
-    qemu = smoke.machine(forge, ARM, host_target()).wrapper
-    if qemu:  # it needs its own libraries, which an Arm program cannot load
-        prefix = qemu[0].parents[1]
+    if host_target() != ARM:  # qemu needs its own libraries, which an Arm program cannot load
+        prefix = tool_env(f"qemu-{ARM.name}")
+        qemu = [prefix / f"bin/qemu-execve-{ARM.machine}"]
         more = [*c_runtime_mounts(), "--ro-bind", prefix, prefix, "--setenv", "QEMU_EXECVE", qemu[0]]
     output = run_alone(built, *qemu, built.python, f"{built.path}/bin/triton-smoke", more=more)
     assert " 0 failed, 0 skipped" in output
+
+
+@pytest.mark.slow
+def test_the_extras_load_from_their_closure(build, native_smoke, run_alone):
+    full = build("triton.full")
+    more = ["--ro-bind", full.nix.on_disk(full.path), full.path]
+    more += ["--setenv", "PYTHONPATH", f"{full.path}/{full.site.relative_to(full.link)}"]
+    code = (
+        "import ctypes, subprocess, triton.profiler; from triton import knobs\n"
+        "ctypes.CDLL(knobs.proton.cupti_lib_dir + '/libcupti.so')\n"
+        "for tool in (knobs.nvidia.cuobjdump, knobs.nvidia.nvdisasm): subprocess.check_call([tool.path, '--version'])"
+    )
+    assert run_alone(native_smoke, native_smoke.python, "-c", code, more=more).count("NVIDIA (R)") == 2
 
 
 @pytest.mark.slow

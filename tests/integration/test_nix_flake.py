@@ -170,7 +170,7 @@ def test_triton_mps_is_made_of_the_pinned_files(flake, forge):
 
 
 def test_triton_mps_refuses_a_pytorch_that_cannot_load_metal_libraries(flake):
-    with pytest.raises(ForgeError, match=r"nixpkgs has 2\.11\.0\. Use Python"):
+    with pytest.raises(ForgeError, match=r"nixpkgs has 2\.11\.0\.\s+Use Python"):
         flake.derivation("legacyPackages.aarch64-darwin.python313.triton-mps")
 
 

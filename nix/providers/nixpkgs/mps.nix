@@ -31,22 +31,30 @@ let
     else if lib.versionAtLeast set.torch.version accepts.min && lib.versionOlder set.torch.version accepts.below then
       set.torch
     else
-      throw "triton-mps needs PyTorch >=${accepts.min},<${accepts.below}, and nixpkgs has ${set.torch.version}. Use Python ${pins.forge.python}, for which a wheel is pinned.";
+      throw ''
+        triton-mps needs PyTorch >=${accepts.min},<${accepts.below}, and nixpkgs has ${set.torch.version}.
+        Use Python ${pins.forge.python}, for which a wheel is pinned.
+      '';
 
   # nixpkgs packages few of PyObjC's frameworks. They all share one source and one way of building.
-  pyobjcMetal =
-    set.pyobjc-framework-Metal or (set.pyobjc-framework-Cocoa.overridePythonAttrs (cocoa: {
-      pname = "pyobjc-framework-Metal";
-      sourceRoot = "${cocoa.src.name}/pyobjc-framework-Metal";
-      dependencies = [ set.pyobjc-core set.pyobjc-framework-Cocoa ];
-      pythonImportsCheck = [ "Metal" ];
+  framework =
+    name: dependency:
+    let
+      pname = "pyobjc-framework-${name}";
+    in
+    set.${pname} or (set.pyobjc-framework-Cocoa.overridePythonAttrs (cocoa: {
+      inherit pname;
+      sourceRoot = "${cocoa.src.name}/${pname}";
+      dependencies = [ set.pyobjc-core dependency ];
+      pythonImportsCheck = [ name ];
     }));
+  metal = framework "Metal" set.pyobjc-framework-Cocoa;
 
   msl = toolchain.mkPackage {
     pname = "triton-msl";
     inherit (pins.triton-msl) version;
     script = steps.stage (wheelOf "triton_msl" pins.triton-msl) + steps.finish "triton-msl" [ ];
-    dependencies = [ triton torch pyobjcMetal set.numpy ];
+    dependencies = [ triton torch set.numpy metal (framework "MetalPerformanceShaders" metal) ];
     meta = {
       description = "A Metal backend for Triton";
       homepage = pins.triton-msl.repository;

@@ -33,7 +33,8 @@ let
       attributes
       // {
         nativeBuildInputs = [ pkgs.cmake pkgs.ninja ] ++ attributes.nativeBuildInputs;
-        buildInputs = [ pkgs.zlib ] ++ lib.optional hostPlatform.isDarwin (pkgs.darwinMinVersionHook pins.metal.macos.min);
+        buildInputs =
+          [ pkgs.zlib ] ++ lib.optional hostPlatform.isDarwin (pkgs.darwinMinVersionHook pins.metal.macos.min);
         requiredSystemFeatures = [ "big-parallel" ];
       }
     );
@@ -46,7 +47,7 @@ let
     else if lib.isInt value then
       0
     else if key == "sha256" then
-      lib.fixedWidthString 64 "0" ""
+      builtins.hashString "sha256" ""
     else if key == "from" || lib.isString value && builtins.match "[0-9.]+" value != null && key != "python" then
       "0"
     else

@@ -60,7 +60,8 @@ let
         builder.stdenv.mkDerivation {
           inherit (package) pname version;
           name = "${python.libPrefix}-${package.pname}-${package.version}";
-          nativeBuildInputs = if hostPlatform.isLinux then [ tools.patchelf ] else [ tools.cctools tools.darwin.sigtool ];
+          nativeBuildInputs =
+            if hostPlatform.isLinux then [ tools.patchelf ] else [ tools.cctools tools.darwin.sigtool ];
           propagatedBuildInputs = package.dependencies or [ ];
           requiredSystemFeatures = package.requiredSystemFeatures or [ ];
           installPhase = package.script;

@@ -19,8 +19,9 @@ let
   hatchling =
     let
       python = pythonOn host pins.forge.python;
+      modules = conda.modules "hatchling" python (pureFiles "hatchling");
     in
-    "PYTHONPATH=${conda.modules "hatchling" python (pureFiles "hatchling")}/${python.sitePackages} ${python.interpreter}";
+    "PYTHONPATH=${modules}/${python.sitePackages} ${python.interpreter}";
 
   toolchainFor =
     targetSystem: version:
