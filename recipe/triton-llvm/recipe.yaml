@@ -17,7 +17,7 @@ requirements:
   build:
     - python ${{ python }}.*
     - if: llvm == "source"
-      then: [clangxx, cmake, ninja, ccache]
+      then: [clangxx, cmake, ninja, ccache, sed, grep]
     - if: llvm == "source" and linux
       then: [lld, patchelf]
   host:

@@ -16,7 +16,7 @@ requirements:
     - if: osx
       then: __osx >=${{ macos }}
       # With no Apple GPU, the smoke tests compile the Metal source for the CPU.
-      else: gxx_impl_${{ target_platform }} >=12
+      else: gxx_impl_${{ target_platform }} >=13
 
 about:
   summary: Triton, its Metal backend and a PyTorch that loads Metal libraries, matched to each other

@@ -31,6 +31,7 @@ requirements:
     - python >=${{ oldest_python }}
     - lit >=18
     - numpy >=1.26
+    - packaging >=22
     - pytest >=8
     - tomli >=2
 

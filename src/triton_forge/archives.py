@@ -1,6 +1,7 @@
 """Reads zip, tar and conda archives, none of which is trusted to stay inside its folder or to be small."""
 
 import contextlib
+import errno
 import io
 import lzma
 import os
@@ -12,7 +13,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Literal
 
 from triton_forge.errors import ForgeError
 from triton_forge.files import CHUNK
@@ -46,7 +47,7 @@ def members(path: Path, wanted: Callable[[str], bool] | None = None, limits: Lim
     """The files and links of a .whl, .zip, .conda or tar archive. Read them inside `reading(path)`."""
     total = 0
     with reading(path):
-        for count, member in enumerate(_members(path), 1):
+        for count, member in enumerate(_decodable(path), 1):
             total += member.size
             if count > limits.members or total > limits.total_bytes:
                 raise _refusal(path, f"holds more than {limits.members:,} files or {limits.total_bytes:,} bytes")
@@ -70,7 +71,8 @@ def reading(path: Path) -> Iterator[None]:
         # gzip and bz2 report bad data as an OSError with no errno; zstandard may not be imported.
         undecodable = (isinstance(error, OSError) and error.errno is None) or type(error).__name__ == "ZstdError"
         if isinstance(error, damage) or undecodable:
-            raise _refusal(path, f"is damaged or is not an archive ({str(error).splitlines()[:1]})") from None
+            reason = str(error).partition("\n")[0].rstrip(":")
+            raise _refusal(path, f"is damaged or is not an archive ({reason})") from None
         raise
 
 
@@ -87,6 +89,8 @@ def unpack(path: Path, folder: Path, wanted: Callable[[str], bool] | None = None
                     continue
                 destination.parent.mkdir(parents=True, exist_ok=True)
                 if member.hardlink is not None:
+                    if not (folder / member.hardlink).is_file():
+                        raise _refusal(path, f"links {member.name} to {member.hardlink}, which it does not hold")
                     shutil.copyfile(folder / member.hardlink, destination)
                 else:
                     with destination.open("wb") as file:
@@ -97,9 +101,9 @@ def unpack(path: Path, folder: Path, wanted: Callable[[str], bool] | None = None
             raise _refusal(path, f"uses one name for two things ({error})") from None
 
 
-def unpack_tree(path: Path, folder: Path) -> Path:
+def unpack_tree(path: Path, folder: Path, wanted: Callable[[str], bool] | None = None) -> Path:
     """Unpacks a source archive, and returns its one top folder."""
-    unpack(path, folder)
+    unpack(path, folder, wanted)
     entries = list(folder.iterdir())
     return entries[0] if len(entries) == 1 and entries[0].is_dir() else folder
 
@@ -117,6 +121,16 @@ def _link(path: Path, folder: Path, symlinks: dict[Path, str]) -> None:
         raise _refusal(path, f"links {escaping[0].relative_to(folder)} to a place outside its folder")
 
 
+def _decodable(path: Path) -> Iterator[Member]:
+    try:
+        yield from _members(path)
+    except (OSError, RuntimeError, ValueError) as error:
+        # zipfile's answers to a negative offset, to encryption and to a name that does not decode.
+        if isinstance(error, OSError) and error.errno != errno.EINVAL:
+            raise
+        raise _refusal(path, f"is damaged ({error})") from None
+
+
 def _members(path: Path) -> Iterator[Member]:
     if path.suffix.lower() == ".conda":
         import zstandard  # not at the top: the finish step has the standard library alone
@@ -124,12 +138,12 @@ def _members(path: Path) -> Iterator[Member]:
         with zipfile.ZipFile(path) as outer:
             for name in sorted(name for name in outer.namelist() if name.endswith(".tar.zst")):
                 with outer.open(name) as packed, zstandard.ZstdDecompressor().stream_reader(packed) as stream:
-                    yield from _tar_members(path, stream)
+                    yield from _tar_members(path, stream, "r|")
     elif path.suffix.lower() in (".whl", ".zip"):
         yield from _zip_members(path)
     else:
         with path.open("rb") as file:
-            yield from _tar_members(path, file)
+            yield from _tar_members(path, file, "r")  # tarfile's streaming mode is slow on xz
 
 
 def _zip_members(path: Path) -> Iterator[Member]:
@@ -142,8 +156,8 @@ def _zip_members(path: Path) -> Iterator[Member]:
                     yield Member(info.filename, stat.S_IMODE(info.external_attr >> 16), info.file_size, content)
 
 
-def _tar_members(path: Path, stream: IO[bytes]) -> Iterator[Member]:
-    with tarfile.open(fileobj=stream, mode="r|*", bufsize=1 << 16) as archive:
+def _tar_members(path: Path, stream: IO[bytes], mode: Literal["r", "r|"]) -> Iterator[Member]:
+    with tarfile.open(fileobj=stream, mode=mode) as archive:
         for info in archive:
             name = info.name.removeprefix("./")
             if info.issym():

@@ -77,7 +77,7 @@ def solve(
                 [*(rattler.Channel(folder.as_uri()) for folder in first), channel()],
                 specs,
                 gateway=rattler.Gateway(cache_dir=cache / "repodata", client=client()),
-                platforms=[rattler.Subdir(target.name), rattler.Subdir("noarch")],  # type: ignore[arg-type]
+                platforms=[rattler.Subdir(target.name), rattler.Subdir("noarch")],
                 virtual_packages=virtual_packages(target, pins),
                 additional_packages=extra,
             )

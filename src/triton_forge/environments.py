@@ -90,7 +90,7 @@ def _link(project: Project, records: list[rattler.RepoDataRecord], prefix: Path,
                 records,
                 prefix,
                 cache_dir=cache,
-                platform=rattler.Subdir(platform.name),  # type: ignore[arg-type]
+                platform=rattler.Subdir(platform.name),
                 execute_link_scripts=False,
                 show_progress=False,
                 client=conda_forge.client(),

@@ -12,6 +12,7 @@ from triton_forge.tables import Form, Sha256, Word
 from triton_forge.targets import TARGETS, Target
 
 FORMAT = 1
+UNPINNED = "unpinned"  # for the hash of a source archive that `bump --wheels-only` did not download
 
 Version = Annotated[str, Form(r"\d{1,9}(\.\d{1,9}){0,4}", "a version such as 3.8.0")]
 Python = Annotated[str, Form(r"3\.\d{1,2}", "a Python version such as 3.12")]
@@ -59,11 +60,18 @@ class Digest:
 @dataclass(frozen=True)
 class Archive:
     url: Url
-    sha256: Sha256
+    sha256: Annotated[str, Form(f"[0-9a-f]{{64}}|{UNPINNED}", "64 hexadecimal digits", lower=True)]
     provenance: str = field(metadata={"key": "from"})
 
-    def download(self, placeholder: str, value: str) -> Download:
-        url = self.url.replace(placeholder, value)
+    def address(self, revision: str) -> str:
+        return self.url.replace("{version}", revision).replace("{commit}", revision)
+
+    def download(self, project: str, revision: str) -> Download:
+        if self.sha256 == UNPINNED:
+            raise ForgeError(
+                f"the source of {project} has no hash yet", f"run `triton-forge bump {project} {revision}`"
+            )
+        url = self.address(revision)
         return Download(url.rpartition("/")[2], self.sha256, url=url)
 
 
@@ -185,10 +193,10 @@ class Pins:
         return self.triton.wheels[target.name].download("triton", self.triton.version, python)
 
     def triton_source(self) -> Download:
-        return self.triton.source.download("{version}", self.triton.version)
+        return self.triton.source.download("triton", self.triton.version)
 
     def llvm_source(self) -> Download:
-        return self.llvm.source.download("{commit}", self.llvm.commit)
+        return self.llvm.source.download("llvm", self.llvm.commit)
 
     def llvm_prebuilt(self, platform: str, build: int, sha256: str) -> Download:
         url = self.llvm.prebuilt

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,8 @@ from triton_forge.pins import Pins
 
 PACKAGE = Path(__file__).resolve().parent
 BUNDLED = PACKAGE / "bundled"
+# All that a build reads from a project.
+PARTS = ("LICENSE", "pins.toml", "licenses", "locks", "patches", "recipe", "src/triton_smoke")
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,11 @@ class Project:
     @functools.cached_property
     def pins(self) -> Pins:
         return pins_file.load(self.root / "pins.toml")
+
+    def copy_to(self, root: Path) -> None:
+        root.mkdir(parents=True, exist_ok=True)
+        for part in PARTS:
+            (shutil.copytree if (self.root / part).is_dir() else shutil.copy)(self.root / part, root / part)
 
     @property
     def channel(self) -> Path:

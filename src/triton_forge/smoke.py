@@ -33,9 +33,11 @@ def machine(project: Project, target: Target, host: Target) -> Machine:
     if not toolchains.can_emulate(target, host):
         raise ForgeError(f"{target.name} programs cannot run on {host.name}", f"run the tests on a {target.name} host")
     prefix = environments.locked(project, toolchains.emulator(project.pins, target, host))
-    qemu = prefix / f"bin/qemu-{target.machine}"
+    qemu = prefix / f"bin/qemu-execve-{target.machine}"
     # This qemu starts child programs, ptxas among them, under itself. That takes no root and no binfmt_misc.
-    return Machine((qemu,), {"QEMU_EXECVE": str(qemu), "QEMU_LD_PREFIX": str(prefix / target.triple / "sysroot")})
+    variables = {"QEMU_EXECVE": str(qemu), "QEMU_LD_PREFIX": str(prefix / target.triple / "sysroot")}
+    # Graviton 2's core. qemu's default one is three times slower, and OpenBLAS gives wrong products on it.
+    return Machine((qemu,), variables | {"QEMU_CPU": "neoverse-n1"})
 
 
 def install(project: Project, target: Target, python: str, backend: str) -> Path:

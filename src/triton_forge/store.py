@@ -127,24 +127,26 @@ def _from_url(download: Download, draft: Path) -> None:
             raise _cut_short(download, file.tell(), expected)
 
 
-def _from_index(download: Download, draft: Path) -> None:
-    """Through pip, so that the user's index, certificates and proxy settings all hold."""
-    project, version, python, abi, platforms = download.name.removesuffix(".whl").split("-")
+def retrieve_wheel(project: str, version: str, tag: str, folder: Path) -> Path:
+    """The index's best match for `tag`. Through pip, so that the user's index, certificates and proxy all hold."""
+    python, abi, platforms = tag.split("-")
     selection = [f"--platform={platform}" for platform in platforms.split(".")]
     if python.startswith("cp"):
         selection += [f"--python-version=3.{python[3:]}", f"--abi={abi}"]
     try:
-        pip(
-            ["download", "--no-deps", "--no-cache-dir", *selection, "--dest", draft.parent, f"{project}=={version}"],
-            draft.parent,
-        )
+        arguments = ["download", "--no-deps", "--no-cache-dir", *selection, "--dest", str(folder)]
+        pip([*arguments, f"{project}=={version}"], folder)
     except ForgeError as error:
-        raise ForgeError(
-            f"cannot download {download.name} from the package index: {error.problem}", error.fix
-        ) from None
-    if not draft.exists():
-        offered = ", ".join(path.name for path in draft.parent.glob("*.whl"))
-        raise ForgeError(f"the index has {offered} rather than {download.name}", "correct the wheel's tag in pins.toml")
+        reason = error.problem.splitlines()[-1].strip()
+        problem = f"cannot get {project} {version} ({tag}) from the package index: {reason}"
+        raise ForgeError(problem, f"check that this version exists; {error.fix}") from None
+    return next(folder.glob("*.whl"))
+
+
+def _from_index(download: Download, draft: Path) -> None:
+    project, version, tag = download.name.removesuffix(".whl").split("-", 2)
+    if (offered := retrieve_wheel(project, version, tag, draft.parent)) != draft:
+        raise ForgeError(f"the index has {offered.name} rather than {download.name}", "correct the tag in pins.toml")
 
 
 def pip(arguments: programs.Command, temporary: Path) -> None:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import functools
 import re
 import sys
 import typing
@@ -111,6 +112,11 @@ def _decode(kind: Any, value: Any, origin: str, where: str) -> Any:
     return _decode_record(kind, table, origin, prefix)
 
 
+@functools.cache
+def _hints(kind: Any) -> dict[str, Any]:
+    return typing.get_type_hints(kind, include_extras=True)
+
+
 def _decode_record(kind: Any, table: Mapping[str, Any], origin: str, prefix: str) -> Any:
     fields = {key_of(field): field.name for field in dataclasses.fields(kind)}
     for key in table:
@@ -121,5 +127,5 @@ def _decode_record(kind: Any, table: Mapping[str, Any], origin: str, prefix: str
     for key in fields:
         if key not in table:
             raise ForgeError(f"{origin}: {prefix}{key} is missing", "add it, or restore the file from version control")
-    hints = typing.get_type_hints(kind, include_extras=True)
+    hints = _hints(kind)
     return kind(**{name: _decode(hints[name], table[key], origin, prefix + key) for key, name in fields.items()})

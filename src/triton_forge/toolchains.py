@@ -68,7 +68,16 @@ def compilers(pins: Pins, host: Target) -> Environment:
     """For the source origin, which does not cross-compile."""
     clang, gcc = pins.tool("clang"), pins.tool("gcc")
     specs = (f"clangxx =={clang}", *_pinned(pins, "cmake", "ninja", "ccache", "pybind11", "nlohmann_json"))
-    specs += ("zlib", "setuptools", "lit", "gmock", *_python(pins.forge.python), *cc(pins, host, host).specs)
+    specs += (
+        "zlib",
+        "setuptools",
+        "lit",
+        "gmock",
+        "sed",
+        "grep",
+        *_python(pins.forge.python),
+        *cc(pins, host, host).specs,
+    )
     if host.is_linux:
         specs += (f"lld =={clang}", f"libstdcxx-devel_{host.name} =={gcc}")
     return Environment("compilers", host, specs)
@@ -87,6 +96,10 @@ def test_tools(host: Target) -> Environment:
     return Environment("test-tools", host, ("zig", "actionlint", "shellcheck", "statix", "deadnix"))
 
 
+def test_installers(host: Target) -> Environment:
+    return Environment("test-installers", host, ("conda", "micromamba", "pixi"))
+
+
 def test_llvm(pins: Pins, host: Target) -> Environment:
     """A released MLIR, from which the tests cut a small prebuilt LLVM."""
     return Environment("test-llvm", host, (f"mlir =={pins.tool('clang')}",))
@@ -101,6 +114,7 @@ def every(pins: Pins, host: Target) -> list[Environment]:
         hatchling(pins, host),
         compilers(pins, host),
         test_tools(host),
+        test_installers(host),
         test_llvm(pins, host),
         *(python(version, target) for target in targets for version in pins.forge.pythons),
         *(cc(pins, target, host) for target in targets),

@@ -1,13 +1,11 @@
 """Reads a conda package or a wheel, in one pass, into the facts that the rules judge."""
 
 import dataclasses
-import errno
 import mmap
 import posixpath
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -75,7 +73,7 @@ def read_package(path: Path) -> Package:
     is_wheel = path.suffix.lower() == ".whl"
     files, texts, room = [], {}, MAX_TEXT_BYTES
     with archives.reading(path), tempfile.TemporaryDirectory(prefix="triton-forge-") as folder:
-        for member in _members(path):
+        for member in archives.members(path):
             is_text = bool(metadata.FILES.fullmatch(member.name) or _LICENSE.fullmatch(member.name))
             is_installed = is_wheel or not member.name.startswith("info/")
             if not is_text and not is_installed:
@@ -95,16 +93,6 @@ def read_package(path: Path) -> Package:
     licenses = b" ".join(b" ".join(text.split()) for name, text in texts.items() if name not in claims)
     read_metadata = metadata.of_wheel if is_wheel else metadata.of_conda
     return Package(path, is_wheel, read_metadata(path, claims), tuple(files), licenses.decode(errors="replace").strip())
-
-
-def _members(path: Path) -> Iterator[archives.Member]:
-    try:
-        yield from archives.members(path)
-    except (OSError, RuntimeError, ValueError) as error:
-        # zipfile's answers to a negative offset, to encryption and to a name that does not decode.
-        if isinstance(error, OSError) and error.errno != errno.EINVAL:
-            raise
-        raise ForgeError(f"{path} is damaged ({error})", "check where the file came from, and get it again") from None
 
 
 def _examine(member: archives.Member, copy: Path, is_wheel: bool) -> File:

@@ -19,6 +19,8 @@ COMMANDS = {
     "lock": "solve the build environments again and write locks/",
     "bump": "move a pin",
     "cache-key": "print the keys for a CI cache",
+    "matrix": "print the Pythons for a CI matrix",
+    "collect": "join several builds into a release",
     "rehearse-llvm": "try the LLVM recipe on two programs",
     "nix-build": "build a flake output from the store, with no network",
 }
@@ -35,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.configure(command)
             command.add_argument("--project", type=Path, metavar="DIR", help="read pins, patches and recipes here")
             command.add_argument("--dist", type=Path, metavar="DIR", help="where packages go (default: dist)")
-            command.set_defaults(run=module.run)
+            command.set_defaults(run=module.run, words=words[1:])
     args = parser.parse_args(words)
 
     def work() -> int:

@@ -1,5 +1,6 @@
 import argparse
 import time
+from pathlib import Path
 
 from triton_forge import files, progress
 from triton_forge.cli import choices as flags
@@ -17,15 +18,21 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def bring_up_to_date(project: Project, choices: Choices) -> None:
+def bring_up_to_date(project: Project, choices: Choices) -> list[Path]:
+    """Returns the conda packages and wheels."""
     start = time.monotonic()
     choices = flags.buildable(choices)
     with files.locked(project.dist / ".lock", lambda: progress.say(f"waiting for another build into {project.dist}")):
         jobs = plan.jobs(project, choices)
-        stale = [job for job in jobs if dist.outputs(project, job) is None or not dist.is_indexed(project, job)]
+        stale = [job for job in jobs if dist.outputs(project, job) is None]
         if stale:
             from triton_forge.package import build  # its imports take longer than a build with nothing to do
 
             build.run(project, choices, stale)
+        for job in jobs:  # an index may have been deleted, or a package restored from a CI cache
+            if not dist.is_indexed(project, job):
+                dist.enter(project, job)
+        paths = [path for job in jobs for path in dist.outputs(project, job) or ()]
     counts = f"{len(stale)} built, {len(jobs) - len(stale)} up to date"
     progress.say(f"{counts}, in {time.monotonic() - start:.1f} s: {project.channel} and {project.wheels}")
+    return [path for path in paths if not path.is_relative_to(dist.raw(project))]

@@ -1,6 +1,6 @@
 import argparse
 
-from triton_forge import locks, progress, toolchains
+from triton_forge import locks, nix, progress, toolchains
 from triton_forge.errors import ForgeError
 from triton_forge.targets import host_target, target_named
 
@@ -12,7 +12,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    known = toolchains.every(args.project.pins, target_named(args.host) if args.host else host_target())
+    host = target_named(args.host) if args.host else host_target()
+    known = [*toolchains.every(args.project.pins, host), *nix.environments(args.project.pins, host)]
     names = sorted({environment.name for environment in known})
     if unknown := set(args.names).difference(names):
         raise ForgeError(f"there is no environment {min(unknown)!r}", f"choose from {', '.join(names)}")

@@ -32,6 +32,6 @@ def _render(job: Job, host: Target, tools: Path) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         builder.stage_recipe(job, Path(folder))
         platforms = ["--build-platform", host.name, "--target-platform", job.target.name]
-        command = [tools / "bin/rattler-build", "build", "--render-only", "--recipe", ".", *platforms]
+        command = [str(tools / "bin/rattler-build"), "build", "--render-only", "--recipe", ".", *platforms]
         (output,) = json.loads(programs.run(command, f"correct recipe/{job.package}/recipe.yaml", cwd=Path(folder)))
     return {"subdir": job.subdir, **output["recipe"]}

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,8 +30,16 @@ class Toolchain:
     library_dirs: tuple[str, ...] = ()
 
     def run(self, program: str, *arguments: str | Path) -> str:
-        name = program if program in ("patchelf", "codesign") else self.prefix + program
+        name = program if program == "patchelf" else self.prefix + program
         return programs.run([name, *arguments], f"check that {name} is on the PATH and handles this target")
+
+    def sign(self, path: Path) -> None:
+        """Ad hoc. conda-forge names its signer apart from Apple's, and both want to be told the allocator."""
+        signer = shutil.which("sigtool-codesign") or "codesign"
+        allocator = shutil.which(f"{self.prefix}codesign_allocate")
+        env = {**os.environ, "CODESIGN_ALLOCATE": allocator} if allocator else None
+        command = [signer, "--force", "--sign", "-", "--identifier", path.name, str(path)]
+        programs.run(command, "check that codesign and codesign_allocate are on the PATH", env=env)
 
 
 def finish_binaries(tree: Path, target: Target, toolchain: Toolchain, macos: str) -> None:
@@ -84,4 +93,4 @@ def _finish_mach_o(path: Path, tree: Path, toolchain: Toolchain, macos: str) -> 
     if edits:
         toolchain.run("install_name_tool", *edits, path)
     # Last, because any edit voids the signature, and Apple Silicon kills what runs with a void one.
-    toolchain.run("codesign", "--force", "--sign", "-", "--identifier", path.name, path)
+    toolchain.sign(path)

@@ -104,11 +104,15 @@ def _check_python(raw: Identity) -> None:
         raise ForgeError(f"{running} cannot write bytecode for a {wanted} wheel", "finish it with that Python")
 
 
+def tool_version(tool: Path) -> str | None:
+    """Reads the version that one of NVIDIA's tools would print, so that any host can check any target."""
+    stated = re.search(rb"release [\d.]+, V([\d.]+)", tool.read_bytes())
+    return stated[1].decode() if stated else None
+
+
 def _check_tool_versions(tree: Path, pins: Pins) -> None:
-    """Reads the version that each tool would print, so that any host can check any target."""
     for tool in files_under(tree / NVIDIA / "bin"):
-        stated = re.search(rb"release [\d.]+, V([\d.]+)", tool.read_bytes())
-        found, pinned = stated[1].decode() if stated else "unreadable", pins.cuda.tools.get(tool.name, "missing")
+        found, pinned = tool_version(tool) or "unreadable", pins.cuda.tools.get(tool.name, "missing")
         if found != pinned:
             raise ForgeError(
                 f"the wheel's {tool.name} is version {found}, and its pin is {pinned}",

@@ -11,7 +11,7 @@ from triton_forge.origin.resources import Jobs
 from triton_forge.pins import Pins
 from triton_forge.targets import Target
 
-FAILURE_FIX = "read the compiler's message above; if it was killed for lack of memory, set MAX_JOBS lower"
+FAILURE_FIX = "read the compiler's message in the log; if it was killed for lack of memory, set MAX_JOBS lower"
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,9 @@ def environment(settings: Settings) -> dict[str, str]:
     # With paths made relative to what holds both the work and the prefix, ccache hits across build folders.
     base = os.path.commonpath([settings.work, settings.prefix or settings.work])
     variables |= {"CCACHE_BASEDIR": base, "CCACHE_NOHASHDIR": "1"}
+    if settings.prefix and settings.target.is_linux:
+        # A prebuilt LLVM's programs expect the host's C++ library and zlib, which a sealed build does not see.
+        variables["LD_LIBRARY_PATH"] = str(settings.prefix / "lib")
     if not settings.target.is_linux:
         macos = settings.pins.metal.macos.min
         variables |= {"MACOSX_DEPLOYMENT_TARGET": macos, "_PYTHON_HOST_PLATFORM": f"macosx-{macos}-arm64"}

@@ -42,9 +42,14 @@ def configure_flags(settings: Settings, destination: Path) -> list[str]:
     ]
 
 
+def _is_needed(name: str) -> bool:
+    """The projects' tests are three quarters of the files."""
+    return name.split("/")[2:3] != ["test"]
+
+
 def build(source: Path, destination: Path, settings: Settings, only: Sequence[str] = ()) -> None:
     """`only` names programs to build in place of everything, which tries the flags in minutes rather than hours."""
-    tree = source if source.is_dir() else archives.unpack_tree(source, settings.work / "llvm-project")
+    tree = source if source.is_dir() else archives.unpack_tree(source, settings.work / "llvm-project", _is_needed)
     if not (tree / "llvm/CMakeLists.txt").is_file():
         raise ForgeError(f"{source.name} has no llvm/CMakeLists.txt", "give the source of the whole llvm-project")
     env = compilers.environment(settings)

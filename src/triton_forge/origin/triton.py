@@ -78,7 +78,7 @@ def build(inputs: Inputs, settings: Settings, wheels: Path) -> None:
         [sys.executable, "-c", BUILD_WHEEL, wheels.absolute()], compilers.FAILURE_FIX, env=env, cwd=tree, show=True
     )
     if inputs.check:
-        fix = "read the failures above, or build without --check"
+        fix = "read the failures in the log, or build without --check"
         ctest = ["ctest", "--output-on-failure", "--no-tests=error", f"-j{settings.jobs.compile}"]
         for suite in (ctest, ["cmake", "--build", ".", "--target", "check-triton-lit-tests"]):
             programs.run(suite, fix, env=env, cwd=settings.build, show=True)

@@ -29,7 +29,7 @@ def run(project: Project, choices: Choices, jobs: Sequence[Job]) -> None:
             products = builder.run(job, project, sealed, work, *conda_build)
             package = drafts / job.file_name
             with progress.step(f"packing {job.file_name}"):
-                repack(products.package, package, choices.release)
+                repack(products.package, package, job.release)
                 wheels = _moved(products.wheels, drafts / "wheels")
                 # A wheel holds the files of its conda package, so only a release spends the time on both.
                 _audit(project, choices, job, [package, *wheels] if choices.release else [package])

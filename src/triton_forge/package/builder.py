@@ -17,6 +17,8 @@ from triton_forge.package.seal import Seal
 from triton_forge.project import Project
 from triton_forge.store import Store
 
+CAUSES_SHOWN = 10
+
 
 @dataclass(frozen=True)
 class Products:
@@ -72,7 +74,7 @@ def run(job: Job, project: Project, seal: Seal, work: Path, conda_build: Path | 
     inside = Places(seal.inner(recipe), seal.inner(output), seal.inner(channel))
     command = _conda_build(seal.inner(conda_build), inside) if conda_build else _rattler_build(job, inside)
     environment = {
-        "PATH": seal.path(),
+        "PATH": seal.path,
         "HOME": str(seal.inner(work / "home")),
         "TMPDIR": str(seal.inner(work / "tmp")),
         "RATTLER_CACHE_DIR": str(seal.inner(project.workshop / "rattler")),
@@ -99,7 +101,7 @@ def run(job: Job, project: Project, seal: Seal, work: Path, conda_build: Path | 
 
 
 def log_of(project: Project, job: Job) -> Path:
-    return project.cache / "logs" / f"{job.package}.{job.subdir}.{job.label}.log"
+    return project.cache / "logs" / f"{job.package}-{job.version}.{job.subdir}.{job.label}.log"
 
 
 # The package is written again afterwards, so both builders compress as little as they can.
@@ -134,7 +136,9 @@ def _failure(job: Job, log: Path) -> ForgeError:
     programs.raise_if_disk_full(text)
     # Our own steps have explained themselves already; repeat that rather than the builder's account of it.
     if ours := re.search(r"^\W*error: (.*?)\n\W*fix: ([^\n]*)", text, re.MULTILINE | re.DOTALL):
-        return ForgeError(f"{job}: {ours[1]}", ours[2])
+        causes = re.findall(r"^.*(?:\S error:|^FAIL|CMake Error).*$", text[: ours.start()], re.MULTILINE)[:CAUSES_SHOWN]
+        shown = "".join(f"\n    {line[:200]}" for line in causes)
+        return ForgeError(f"{job}: {ours[1]}{shown}\n  log: {log}", ours[2])
     return ForgeError(
         f"the recipe for {job} failed:\n{programs.tail(text, 40)}",
         f"read {log}. A recipe has no network, and only the programs that it lists and locks/ holds",

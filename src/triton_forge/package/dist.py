@@ -3,7 +3,7 @@
 import asyncio
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from triton_forge import files
@@ -57,15 +57,19 @@ def publish(project: Project, job: Job, package: Path, wheels: Sequence[Path], r
         draft.chmod(0o644)
         draft.replace(place)
     replaced = {*places[package].parent.glob(job.siblings), *earlier}.difference(places.values())
-    for subdir in dict.fromkeys((job.subdir, "noarch")):  # installers take a folder with no noarch for no channel
-        _index(project, subdir, without=replaced, fresh=job.file_name)
+    enter(project, job, without=replaced)
     for path in replaced:
         path.unlink(missing_ok=True)
     sizes = {place.relative_to(project.dist).as_posix(): place.stat().st_size for place in places.values()}
     files.write_text(_receipt(project, job), json.dumps({"key": job.key, "files": sizes}, indent=1))
 
 
-def _index(project: Project, subdir: str, without: set[Path], fresh: str) -> None:
+def enter(project: Project, job: Job, without: Collection[Path] = ()) -> None:
+    for subdir in dict.fromkeys((job.subdir, "noarch")):  # installers take a folder with no noarch for no channel
+        index(project, subdir, without, fresh=job.file_name)
+
+
+def index(project: Project, subdir: str, without: Collection[Path] = (), fresh: str = "") -> None:
     """Indexes a copy made of links, so that the real index is replaced in one step."""
     import rattler.index
 
@@ -73,10 +77,10 @@ def _index(project: Project, subdir: str, without: set[Path], fresh: str) -> Non
     folder.mkdir(parents=True, exist_ok=True)
     with files.scratch(project.dist) as copy:
         (copy / subdir).mkdir()
-        for package in {*folder.glob("*.conda"), *folder.glob("*.tar.bz2")} - without:
+        for package in {*folder.glob("*.conda"), *folder.glob("*.tar.bz2")}.difference(without):
             files.link_or_copy(package, copy / subdir / package.name)
         _carry_over(folder / "repodata.json", copy / subdir / "repodata.json", fresh)
-        platform = rattler.Subdir(subdir)  # type: ignore[arg-type]
+        platform = rattler.Subdir(subdir)
         asyncio.run(rattler.index.index_fs(copy, platform, write_zst=False, write_shards=False))
         shutil.move(copy / subdir / "repodata.json", folder / "repodata.json")
 

@@ -55,12 +55,12 @@ class Drafts:
             label=label,
             variables={"license": sbom.license_expression(package, target)},
             locks=tuple(map(self.lock, environments)),
+            release=self.choices.release and package != "triton-llvm",  # gigabytes that no user downloads
             copies={
                 "recipe.yaml": root / "recipe" / package / "recipe.yaml",
                 **{f"licenses/{name}": root / "licenses" / name for name in sbom.license_files(package, target)},
             },
             facts={
-                "release": self.choices.release,
                 "builder": self.choices.builder,
                 "tools": self.lock(toolchains.tools(self.pins, self.host)).key,
                 "repack": (PACKAGE / "package/repack.py").read_text(encoding="utf-8"),
@@ -72,11 +72,12 @@ class Drafts:
         platforms = dict.fromkeys((self.host, self.host if job.noarch else self.target))
         pythons = [self.lock(toolchains.python(python, platform)) for platform in platforms]
         # The steps get all pins, but only those that a package's SBOM or recipe names can change it.
-        named = sbom.describe(job.package, job.version, None if job.noarch else self.target, self.pins, {})
+        inputs = {} if self.choices.source else {f"triton-{job.version}.whl": ""}
+        named = sbom.describe(job.package, job.version, None if job.noarch else self.target, self.pins, inputs)
         job = job.plus(
             variables={"python": python},
             copies={**tooling(modules), script: self.project.root / "recipe" / script},
-            facts={"pins": named},
+            facts={"pins": named["components"]},
         )
         job = job.plus(texts={"pins.json": json.dumps(tables.encode(self.pins))}, keyed=False)
         return replace(job, locks=tuple(dict.fromkeys((*pythons, *job.locks))))

@@ -35,6 +35,7 @@ class Job:
     label: str  # tells apart the builds of one version that stand side by side, such as py312
     variables: Mapping[str, str]  # for the recipe
     locks: tuple[Lock, ...]  # with the packages of `needs`, the only ones that the recipe can have
+    release: bool = False  # the best compression
     needs: tuple["Job", ...] = ()
     # What stands in the recipe's folder, by its name there.
     copies: Mapping[str, Path] = field(default_factory=dict)
@@ -67,7 +68,7 @@ class Job:
             **self.texts,
         }
         inputs = {
-            "identity": [self.package, self.version, self.build_number, self.subdir, self.label],
+            "identity": [self.package, self.version, self.build_number, self.subdir, self.label, self.release],
             "variables": self.variables,
             "locks": [lock.key for lock in self.locks],
             "needs": [need.key for need in self.needs],

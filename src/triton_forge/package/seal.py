@@ -12,6 +12,7 @@ from triton_forge.targets import Target
 INSIDE = Path("/forge")
 # Conda's programs take these from the host, and nothing else.
 GLIBC = ("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1", "libresolv.so.2")
+LOCALE = "/usr/lib/locale/C.utf8"  # builders ask for it, and every shell complains if it is missing
 SANDBOX_EXEC = ("/usr/bin/sandbox-exec", "-p", "(version 1)(allow default)(deny network*)(allow network* (local unix))")
 
 
@@ -21,7 +22,6 @@ class Seal:
     tools: Path
     wrapper: tuple[str, ...] = ()  # stands before the command
     mounted: bool = False  # the workshop is at INSIDE, and the host's files are out of sight
-    host_path: tuple[str, ...] = ()
 
     def inner(self, path: Path) -> Path:
         """Where the build sees a path of the workshop."""
@@ -31,8 +31,10 @@ class Seal:
         guards = [str(word) for path in read_only for word in ("--ro-bind", path, self.inner(path))]
         return [*self.wrapper, *([*guards, "--"] if self.mounted else []), *map(str, words)]
 
-    def path(self, *first: Path) -> str:
-        return os.pathsep.join([*(str(self.inner(prefix / "bin")) for prefix in (*first, self.tools)), *self.host_path])
+    @property
+    def path(self) -> str:
+        """Inside a full seal, the system's folders hold only links to the locked sh and env."""
+        return os.pathsep.join([str(self.inner(self.tools / "bin")), "/usr/bin", "/bin"])
 
 
 def establish(workshop: Path, tools: Path, host: Target) -> Seal:
@@ -42,7 +44,6 @@ def establish(workshop: Path, tools: Path, host: Target) -> Seal:
         seal = replace(unsealed, mounted=True)
         seal = replace(seal, wrapper=_bubblewrap(seal, host))
     else:  # Apple's SDK and its xcrun cannot be pinned, so they stay in sight
-        unsealed = replace(unsealed, host_path=("/usr/bin", "/bin"))
         seal = replace(unsealed, wrapper=SANDBOX_EXEC)
     refusal = _refusal(seal)
     if refusal is None:
@@ -73,6 +74,7 @@ def _bubblewrap(seal: Seal, host: Target) -> tuple[str, ...]:
     words += ["--ro-bind", Path(host.loader).resolve(), host.loader]
     for library in map(_libc_folder().joinpath, GLIBC):
         words += ["--ro-bind-try", library, library]
+    words += ["--ro-bind-try", LOCALE, LOCALE]
     for link, program in (("/bin/sh", "bash"), ("/bin/bash", "bash"), ("/usr/bin/env", "env")):
         words += ["--symlink", programs / program, link]
     return tuple(map(str, words))

@@ -1,0 +1,13 @@
+import argparse
+import json
+
+from triton_forge.cli import choices as flags
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--python", default="all", help="a version, several with commas between, or all (default)")
+
+
+def run(args: argparse.Namespace) -> int:
+    print(f"pythons={json.dumps(flags.pythons(args))}")
+    return 0

@@ -1,0 +1,25 @@
+import argparse
+
+from triton_forge import files, progress, verify
+from triton_forge.cli import choices as flags
+from triton_forge.cli.build import bring_up_to_date
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    flags.add_build_flags(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    project = args.project
+    built = bring_up_to_date(project, flags.read(args))
+    different = 0
+    with files.scratch(project.cache / "verify") as folder:
+        progress.say("building again: another folder, time, umask, locale and time zone")
+        second = verify.rebuild(project, folder, args.words)
+        for path in built:
+            name = path.relative_to(project.dist)
+            lines = verify.differences(path, second / name)
+            print(f"{'DIFFERS' if lines else 'same   '} {files.sha256_of(path)}  {name}", *lines, sep="\n    ")
+            different += bool(lines)
+    print(f"{len(built) - different} of {len(built)} files are the same, bit for bit")
+    return 1 if different else 0

@@ -1,0 +1,167 @@
+"""What a build may reach, and what it leaves behind when things go wrong. Small packages keep these quick."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+import projects
+from triton_forge import files
+from triton_forge.package import seal
+from triton_forge.targets import host_target
+
+pytestmark = pytest.mark.skipif(not host_target().is_linux, reason="these use bubblewrap")
+
+SMALL = ("--only=triton-msl", "--only=triton-mps")
+
+
+@pytest.fixture
+def copy(tmp_path):
+    return projects.copy(tmp_path / "a checkout; $(false)")
+
+
+def with_recipe(project, script, requirements=()):
+    recipe = {
+        "package": {"name": "triton-mps", "version": "${{ version }}"},
+        "build": {"string": "${{ build_string }}", "script": script},
+        "requirements": {"build": list(requirements)},
+        "about": {"license_file": "licenses/*"},
+    }
+    (project.root / "recipe/triton-mps/recipe.yaml").write_text(json.dumps(recipe))
+
+
+def assert_whole(project):
+    """Every package that an index names is there, with its hash. Returns their names."""
+    names = []
+    for index in project.channel.glob("*/repodata.json"):
+        for name, entry in json.loads(index.read_text())["packages.conda"].items():
+            assert files.sha256_of(index.with_name(name)) == entry["sha256"]
+            names.append(entry["name"])
+    return sorted(names)
+
+
+def test_a_recipe_reaches_neither_the_network_nor_the_hosts_tools_nor_an_unlocked_package(copy):
+    with_recipe(copy, "true")
+    projects.run(copy, "build", "--only=triton-mps")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        connect = f"exec 3<>/dev/tcp/127.0.0.1/{server.getsockname()[1]}"
+        subprocess.run(["bash", "-c", connect], check=True)
+        attempts = [
+            (connect, [], "Connection refused"),
+            (f"{sys.executable} -V", [], "No such file"),
+            ("git --version", [], "git: command not found"),
+            ("true", ["curl"], "curl"),
+        ]
+        for script, requirements, message in attempts:
+            with_recipe(copy, script, requirements)
+            assert message in projects.run(copy, "build", "--only=triton-mps", status=1).stderr
+    assert assert_whole(copy) == ["triton-mps"]
+
+
+def test_a_host_that_cannot_seal_says_so_and_builds_the_same_bytes(copy, bwrap):
+    no_namespaces = [bwrap, "--dev-bind", "/", "/", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"]
+    unsealed = replace(copy, dist=copy.root / "unsealed")
+    done = subprocess.run(
+        [*no_namespaces, *projects.command(unsealed, "build", *SMALL)], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "warning: this host cannot seal builds" in done.stderr
+    assert "cannot seal" not in projects.run(copy, "build", *SMALL).stderr
+    first, second = ([files.sha256_of(path) for path in sorted(p.channel.glob("*/*.conda"))] for p in (copy, unsealed))
+    assert first == second
+
+
+def test_on_macos_the_seal_is_apples_sandbox(tmp_path):
+    sealed = seal.Seal(tmp_path, tmp_path / "tools", seal.SANDBOX_EXEC)
+    assert sealed.command(["true"], read_only=[tmp_path]) == [*seal.SANDBOX_EXEC, "true"]
+    assert sealed.inner(tmp_path / "work") == tmp_path / "work"
+
+
+def test_a_carried_store_is_all_that_a_host_with_no_network_needs(copy, bwrap, tmp_path):
+    projects.run(copy, "fetch", *SMALL, env=os.environ | {"TRITON_FORGE_CACHE": str(tmp_path / "online")})
+    (tmp_path / "offline").mkdir()
+    (tmp_path / "online/store").rename(tmp_path / "offline/store")
+
+    def offline(cache):
+        command = [bwrap, "--dev-bind", "/", "/", "--unshare-net", *projects.command(copy, "build", *SMALL)]
+        return subprocess.run(
+            command, env=os.environ | {"TRITON_FORGE_CACHE": str(cache)}, capture_output=True, text=True
+        )
+
+    empty = offline(tmp_path / "empty")
+    assert (empty.returncode, "Traceback" in empty.stderr) == (1, False)
+    assert "copy the store here" in empty.stderr
+    assert offline(tmp_path / "offline").returncode == 0
+    assert assert_whole(copy) == ["triton-mps", "triton-msl"]
+
+
+def test_killed_and_simultaneous_builds_leave_the_channel_whole(copy):
+    victim = subprocess.Popen(projects.command(copy, "build", *SMALL), stderr=subprocess.PIPE, text=True)
+    next(line for line in victim.stderr if line.startswith("packing"))
+    victim.send_signal(signal.SIGKILL)
+    victim.communicate()
+    assert_whole(copy)
+    pair = [subprocess.Popen(projects.command(copy, "build", *SMALL), stderr=subprocess.PIPE, text=True) for _ in "ab"]
+    said = "".join(each.communicate()[1] for each in pair)
+    assert [each.returncode for each in pair] == [0, 0]
+    assert said.count("building triton-mps") == 1
+    assert assert_whole(copy) == ["triton-mps", "triton-msl"]
+    assert not list(copy.dist.rglob(".tmp-*"))
+
+
+def test_an_edit_rebuilds_only_what_it_bears_on_and_a_failure_keeps_the_last_good_build(copy):
+    projects.run(copy, "build", *SMALL)
+    (copy.channel / "noarch/repodata.json").unlink()
+    assert "0 built, 2 up to date" in projects.run(copy, "build", *SMALL).stderr
+    patch = copy.root / "patches/triton-msl/0099-mine.patch"
+    patch.write_text(f"{projects.HEADER}--- /dev/null\n+++ b/triton_msl/mine.py\n@@ -0,0 +1 @@\n+mine = 1\n")
+    assert "1 built, 1 up to date" in projects.run(copy, "build", *SMALL).stderr
+    patch.write_text(
+        f"{projects.HEADER}--- a/triton_msl/__init__.py\n+++ b/triton_msl/__init__.py\n@@ -1 +1 @@\n-gone\n+x\n"
+    )
+    said = projects.run(copy, "build", *SMALL, status=1).stderr
+    assert "patch 0099-mine.patch no longer applies: the text it expects near triton_msl/__init__.py:1" in said
+    assert assert_whole(copy) == ["triton-mps", "triton-msl"]
+    assert len(list(copy.channel.glob("*/*.conda"))) == 2
+
+
+def test_a_full_disk_is_named(copy, bwrap):
+    copy.dist.mkdir()
+    small_disk = [bwrap, "--dev-bind", "/", "/", "--size", "200000", "--tmpfs", copy.dist]
+    done = subprocess.run([*small_disk, *projects.command(copy, "build", *SMALL)], capture_output=True, text=True)
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+    assert "error: No space left on device" in done.stderr
+    assert "fix: free some space" in done.stderr
+
+
+def test_a_cuda_tool_that_differs_from_its_pin_stops_the_build(copy):
+    projects.set_pin(copy, "cuda.tools.nvdisasm", "12.0.1")
+    assert "and its pin is 12.0.1" in projects.run(copy, "build", "--only=triton-disasm", status=1).stderr
+
+
+def test_verify_finds_a_recipe_that_reads_the_clock(copy):
+    with_recipe(copy, 'date +%s%N > "$PREFIX/built-at"')
+    assert "built-at: sha256" in projects.run(copy, "verify", "--only=triton-mps", status=1).stdout
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [SMALL, *(pytest.param((f"--target={name}",), marks=pytest.mark.slow) for name in ("linux-64", "linux-aarch64"))],
+)
+def test_verify_gets_the_same_bytes(forge, flags):
+    assert "DIFFERS" not in projects.run(forge, "verify", *flags).stdout
+
+
+def test_collect_joins_builds_into_one_channel_with_checksums(copy, tmp_path):
+    projects.run(copy, "build", *SMALL)
+    other = replace(copy, dist=tmp_path / "other")
+    projects.run(other, "build", *SMALL, "--release")
+    projects.run(copy, "collect", copy.dist, other.dist, "--out", tmp_path / "release")
+    subprocess.run("sha256sum -c SHA256SUMS && tar xf channel.tar", shell=True, cwd=tmp_path / "release", check=True)
+    subprocess.run(["sha256sum", "-c", "SHA256SUMS"], cwd=tmp_path / "release/channel", check=True)
+    assert assert_whole(replace(copy, dist=tmp_path / "release")) == ["triton-mps", "triton-msl"]

@@ -1,0 +1,103 @@
+import difflib
+import re
+
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from projects import HEADER
+from triton_forge.errors import ForgeError
+from triton_forge.finish import patches
+from triton_forge.project import Project
+
+ROOT = Project.find().root
+OURS = [patch for folder in sorted((ROOT / "patches").iterdir()) for patch in patches.series(folder)]
+# Among them, lines that look like a diff's own marks.
+LINES = st.lists(st.sampled_from(["a\n", "b\n", "\n", "-- x\n", "++ y\n", "@@ -1 +1 @@\n", "é\n"]), max_size=25)
+BEFORE = [f"line {number}\n" for number in range(20)]
+AFTER = [*BEFORE[:10], "new\n", *BEFORE[11:]]
+
+
+def diff(before, after, name="f.py"):
+    return "".join(difflib.unified_diff(before, after, f"a/{name}", f"b/{name}"))
+
+
+def applied(folder, text, lines):
+    (folder / "f.py").write_text("".join(lines))
+    patches.apply(patches.parse("0001-x.patch", HEADER + text), folder)
+    return (folder / "f.py").read_text()
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("tree")
+
+
+@given(before=LINES, after=LINES)
+def test_a_diff_of_two_texts_turns_the_first_into_the_second(folder, before, after):
+    assume(before != after)
+    assert applied(folder, diff(before, after), before) == "".join(after)
+
+
+@given(at=st.integers(0, 120), junk=st.text("-+@ ,0123\n\\/ab.", max_size=5), cut=st.integers(0, 12))
+def test_a_damaged_patch_is_applied_or_refused_with_the_file_untouched(folder, at, junk, cut):
+    text = diff(BEFORE, AFTER)
+    try:
+        applied(folder, text[:at] + junk + text[at + cut :], BEFORE)
+    except ForgeError as error:
+        assert "0001-x.patch" in error.problem
+        assert (folder / "f.py").read_text() == "".join(BEFORE)
+
+
+def test_a_hunk_may_move(tmp_path):
+    assert applied(tmp_path, diff(BEFORE, AFTER), ["top\n", *BEFORE]) == "".join(["top\n", *AFTER])
+
+
+def test_one_changed_line_of_context_stops_it_and_no_file_changes(tmp_path):
+    (tmp_path / "g.py").write_text("".join(BEFORE))
+    with pytest.raises(patches.Misfit, match=r"0001-x\.patch no longer applies.*f\.py:8"):
+        applied(tmp_path, diff(BEFORE, AFTER, "g.py") + diff(BEFORE, AFTER), [*BEFORE[:7], "other\n", *BEFORE[8:]])
+    assert (tmp_path / "g.py").read_text() == "".join(BEFORE)
+
+
+def test_files_are_made_and_removed_with_or_without_a_last_newline(tmp_path):
+    text = "--- /dev/null\n+++ b/new/g.py\n@@ -0,0 +1 @@\n+g\n\\ No newline at end of file\n"
+    text += "--- a/old.py\n+++ /dev/null\n@@ -1 +0,0 @@\n-old\n"
+    (tmp_path / "old.py").write_text("old\n")
+    applied(tmp_path, text, [])
+    assert (tmp_path / "new/g.py").read_text() == "g"
+    assert not (tmp_path / "old.py").exists()
+
+
+@pytest.mark.parametrize("name", ["b/../x", "/etc/x", "x"])
+def test_a_path_outside_the_wheel_is_refused(name):
+    with pytest.raises(ForgeError, match="stay inside the wheel"):
+        patches.parse("p", f"{HEADER}--- /dev/null\n+++ {name}\n@@ -0,0 +1 @@\n+x\n")
+
+
+def test_a_header_without_a_test_is_refused():
+    with pytest.raises(ForgeError, match="has no Test in its header"):
+        patches.parse("p", HEADER.replace("Test:", "Tset:") + diff(BEFORE, AFTER))
+
+
+def test_a_patch_saved_on_windows_is_the_same_patch(tmp_path):
+    text = HEADER + diff(BEFORE, AFTER)
+    (tmp_path / "0001-x.PATCH").write_bytes(("\ufeff" + text.replace("\n", "\r\n")).encode())
+    assert patches.series(tmp_path) == [patches.parse("0001-x.PATCH", text)]
+
+
+def test_patches_are_skipped_by_number_or_name_and_a_mistyped_one_is_refused():
+    first, second, *rest = patches.series(ROOT / "patches/triton")
+    assert patches.series(ROOT / "patches/triton", ["0001", second.name.removesuffix(".patch")]) == rest
+    assert patches.series(ROOT / "patches/triton", ["all"]) == []
+    with pytest.raises(ForgeError, match=f"(?s)no patch '9999'.*{first.name[:20]}"):
+        patches.series(ROOT / "patches/triton", ["9999"])
+
+
+@pytest.mark.parametrize("patch", OURS, ids=lambda patch: patch.name)
+def test_each_of_our_patches_gives_a_reason_and_names_a_test_that_exists(patch):
+    assert "\n" in patch.header["description"]
+    for test in patch.header["test"].split():
+        file, _, name = test.partition("::")
+        assert re.search(rf"^def {name.partition('[')[0]}\(", (ROOT / file).read_text(), re.MULTILINE)
+    assert all(edit.path.endswith(".py") for edit in patch.edits)
