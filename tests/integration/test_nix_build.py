@@ -147,6 +147,13 @@ def test_a_kernel_launches_as_on_nixos(native_smoke, run_alone, tmp_path):
     assert {Path(program[0]).name for program in seen["programs"]} <= {"ptxas", "ptxas-blackwell"}
 
 
+def test_the_link_of_a_build_in_another_store_is_replaced(arm, tmp_path):
+    link = tmp_path / "result"
+    link.symlink_to(f"/another/store{arm.path}")
+    assert main(["nix-build", "--out-link", str(link)]) == 0
+    assert link.resolve() == arm.link.resolve()
+
+
 def test_an_unknown_attribute_is_told_the_choices(nix, tmp_path, capsys):
     assert main(["nix-build", "triton-arm", "--out-link", str(tmp_path / "result")]) == 1
     assert "fix: choose triton, triton-aarch64" in capsys.readouterr().err

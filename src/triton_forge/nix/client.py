@@ -41,6 +41,13 @@ class Nix:
     def on_disk(self, store_path: str) -> Path:
         return self.root / store_path.lstrip("/")
 
+    def link(self, link: Path, store_path: str) -> None:
+        link.unlink(missing_ok=True)  # Nix replaces only a link into /nix/store
+        if self.is_private:  # where Nix's own link would dangle
+            link.symlink_to(self.on_disk(store_path))
+        else:
+            self.run("nix-store", "--realise", store_path, "--add-root", link)
+
 
 def connect(project: Project) -> Nix:
     """Uses the system's store where this user may, and otherwise one in the cache."""

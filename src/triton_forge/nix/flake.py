@@ -59,14 +59,12 @@ class Flake:
         """Returns the store path, to which `link` then leads."""
         derivation = self.derivation(attribute)
         self._add_pinned_files(store, derivation)
-        command = ["nix", "build", "--print-build-logs", "--max-jobs", "auto", *self.arguments(attribute)]
-        self.nix.run(*command, "--out-link", link, show=True)
+        command = ["nix", "build", "--print-build-logs", "--max-jobs", "auto", "--no-link", *self.arguments(attribute)]
+        self.nix.run(*command, show=True)
         if rebuild:
-            self.nix.run(*command, "--no-link", "--rebuild", show=True)
+            self.nix.run(*command, "--rebuild", show=True)
         (output,) = self.nix.run("nix-store", "--query", "--outputs", derivation)
-        if self.nix.is_private:  # Nix's own link leads to where the files are only under `nix shell`
-            link.unlink()
-            link.symlink_to(self.nix.on_disk(output))
+        self.nix.link(link, output)
         return output
 
     def _add_pinned_files(self, store: Store, derivation: str) -> None:
