@@ -34,9 +34,13 @@ def value(flake, attribute, function="value: value"):
     )
 
 
-def with_overlay(flake, expression, arguments='system = "x86_64-linux";'):
-    settings = f"{arguments} overlays = [ overlay ]; config.allowUnfreePredicate = _: true;"
-    return value(flake, "overlays.default", f"overlay: with import {flake.nixpkgs} {{ {settings} }}; {expression}")
+def imported(path):
+    return f"(import (/. + {json.dumps(str(path), ensure_ascii=False)}))"
+
+
+def with_overlay(flake, expression):
+    settings = 'system = "x86_64-linux"; overlays = [ overlay ]; config.allowUnfreePredicate = _: true;'
+    return value(flake, "overlays.default", f"overlay: with {imported(STAND_IN)} {{ {settings} }}; {expression}")
 
 
 def closure(flake, derivation):
@@ -85,8 +89,8 @@ def test_each_python_gets_its_pinned_wheel(flake, forge):
         assert binding(flake, wheel, "outputHash") == pin.sha256
 
 
-def test_nix_and_python_describe_the_same_targets(flake):
-    rows = value(flake, "apps", f"_: import {flake.source}/nix/targets.nix")
+def test_nix_and_python_describe_the_same_targets(flake, project):
+    rows = value(flake, "apps", f"_: {imported(project / 'nix/targets.nix')}")
     assert {system: row["name"] for system, row in rows.items()} == SYSTEMS
     for row in rows.values():
         target = TARGETS[row["name"]]
@@ -96,8 +100,8 @@ def test_nix_and_python_describe_the_same_targets(flake):
 
 
 @pytest.mark.parametrize(("step", "modules"), [("finish", drafts.FINISH_MODULES), ("origin", drafts.ORIGIN_MODULES)])
-def test_nix_and_conda_give_a_step_the_same_modules(flake, step, modules):
-    folder = flake.nix.on_disk(value(flake, "apps", f"_: (import {flake.source}/nix/sources.nix).{step}"))
+def test_nix_and_conda_give_a_step_the_same_modules(flake, project, step, modules):
+    folder = flake.nix.on_disk(value(flake, "apps", f"_: {imported(project / 'nix/sources.nix')}.{step}"))
     ours = {f"tooling/triton_forge/{path.relative_to(folder)}" for path in folder.rglob("*") if path.is_file()}
     assert ours == set(drafts.tooling(modules))
 
