@@ -24,7 +24,7 @@ requirements:
       then: ["gcc_impl_${{ target_platform }}", patchelf]
       else: ["cctools_impl_${{ target_platform }}", sigtool-codesign]
     - if: origin == "source"
-      then: [clangxx, cmake, ninja, ccache, sed, grep]
+      then: [clangxx, cmake, ninja, ccache, git, sed, grep]
     - if: origin == "source" and linux
       then: lld
   host:

@@ -113,7 +113,7 @@ def _link(path: Path, folder: Path, symlinks: dict[Path, str]) -> None:
     for link in symlinks:
         link.parent.mkdir(parents=True, exist_ok=True)
     for link, target in symlinks.items():
-        link.symlink_to(target)
+        link.symlink_to(target or ".")  # no file system holds an empty link
     root = os.path.realpath(folder)
     if escaping := [link for link in symlinks if not Path(os.path.realpath(link)).is_relative_to(root)]:
         for link in symlinks:

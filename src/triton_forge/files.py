@@ -73,7 +73,8 @@ def scratch(parent: Path) -> Iterator[Path]:
         holder.enter_context(_held(folder, fcntl.LOCK_EX))
     with holder:
         try:
-            yield folder
+            (folder / "work").mkdir()  # not the held folder itself, in which a second scratch would wait for ever
+            yield folder / "work"
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 

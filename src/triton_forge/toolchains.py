@@ -73,6 +73,7 @@ def compilers(pins: Pins, host: Target) -> Environment:
         "setuptools",
         "lit",
         "gmock",
+        "git",
         "sed",
         "grep",
         *_python(pins.forge.python),

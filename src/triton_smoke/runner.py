@@ -97,6 +97,7 @@ def run(suite: Suite) -> Counts:
 def _pytest(cases: Cases, scratch: Path) -> list[str]:
     (scratch / "pytest.ini").write_text("[pytest]\n")
     isolation = ["-c", "pytest.ini", f"--rootdir={PACKAGE}", f"--confcutdir={PACKAGE}", "-p", "no:cacheprovider"]
+    isolation.append("--import-mode=append")  # or our site-packages would come before a Triton on PYTHONPATH
     output = ["-q", "-rs", "--tb=short", "--disable-warnings", "--basetemp=pytest", "--junitxml=report.xml"]
     return ["-m", "pytest", *isolation, *output, "--pyargs", *cases.modules]
 

@@ -6,8 +6,8 @@ import zipfile
 import pytest
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
-from fixtures.audit_packages import PINS
 
+from fixtures.audit_packages import PINS
 from triton_forge import sbom
 from triton_forge.audit import audit
 from triton_forge.audit.packages import SITE_PACKAGES, read_package

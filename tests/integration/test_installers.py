@@ -96,7 +96,7 @@ def test_a_driver_too_old_for_the_ptxas_does_not_solve(forge, dist, monkeypatch)
 
 def test_the_extras_work_once_installed(forge, dist, python):
     prefix = environments.installed(forge, host_target(), python, ["triton", "triton-proton", "triton-disasm"])
-    assert "usage: proton" in output(prefix / "bin/proton", "--help", env={})
+    assert "proton [options] script.py" in output(prefix / "bin/proton", "--help", env={})
     asked = output(prefix / "bin/python", "-c", "import triton; print(triton.knobs.nvidia.cuobjdump.version)", env={})
     assert forge.pins.cuda.tools["cuobjdump"].startswith(asked.strip())
 
@@ -135,7 +135,9 @@ def test_the_tools_work_when_installed_outside_the_checkout(origin, forge, insta
     options = {"cwd": elsewhere, "env": os.environ | {"PYTHONPATH": str(site)}}
     output(sys.executable, site / "bin/triton-forge", "build", "--only=triton-smoke", "--only=triton-msl", **options)
     assert len(list(elsewhere.glob("dist/channel/noarch/triton-*.conda"))) == 2
-    report = subprocess.run([installed_python, site / "bin/triton-doctor", "--json"], capture_output=True, **options)
+    report = subprocess.run(
+        [installed_python, site / "bin/triton-doctor", "--json", "--thorough"], capture_output=True, **options
+    )
     assert forge.pins.triton.version in json.dumps(json.loads(report.stdout))
 
 

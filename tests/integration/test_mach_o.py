@@ -1,4 +1,4 @@
-"""The finish step on a real arm64 Mach-O module, cross-built here, with Apple's own binutils as conda-forge builds them."""
+"""The finish step on a real arm64 Mach-O module, cross-built here, with conda-forge's build of cctools."""
 
 import json
 import os

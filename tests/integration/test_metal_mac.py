@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+
 from stand_ins import apple_mac
 from stand_ins.apple_mac import Mac
 

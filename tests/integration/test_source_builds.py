@@ -137,7 +137,7 @@ def test_conda_build_makes_the_same_files_from_a_checkout_that_it_leaves_alone(m
     project, checkout = mini
     other = replace(project, dist=project.root / "other dist")
     before = snapshot(checkout)
-    done = projects.run(other, *BUILD, "--source", checkout, "--builder=conda-build", "--only=triton", ONLY[2])
+    projects.run(other, *BUILD, "--source", checkout, "--builder=conda-build", "--only=triton", ONLY[2])
     assert snapshot(checkout) == before
     assert contents(other) == contents(project)
     assert_it_works(other, python, "triton")

@@ -8,6 +8,7 @@ import subprocess
 
 import lief
 import pytest
+
 from fixtures.audit_packages import PINS, Entry, conda, faults, rules, wheel
 
 ARM, X86, MAC = "aarch64-linux-gnu", "x86_64-linux-gnu", f"aarch64-macos.{PINS.metal.macos.min}"

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+
 from fixtures.audit_packages import Entry, conda, wheel
 
 

@@ -4,8 +4,8 @@ import json
 import random
 
 import pytest
-from fixtures.audit_packages import ROOT, Entry, conda, faults, rules, wheel
 
+from fixtures.audit_packages import ROOT, Entry, conda, faults, rules, wheel
 from triton_forge import sbom
 from triton_forge.audit import package_rules, packages
 

@@ -8,9 +8,9 @@ import subprocess
 import sys
 
 import pytest
+
 from stand_ins import apple_mac
 from stand_ins.apple_mac import Mac
-
 from triton_smoke import pins
 from triton_smoke.metal import probe
 

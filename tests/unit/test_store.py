@@ -88,7 +88,7 @@ def test_a_file_that_rotted_in_the_store_is_fetched_again(server, tmp_path):
 
 def test_what_a_killed_run_left_is_swept_and_what_a_live_one_holds_is_not(tmp_path):
     files.write_text(tmp_path / ".tmp-killed/half", "x")
-    with files.scratch(tmp_path) as live, files.scratch(tmp_path):
+    with files.scratch(tmp_path) as live, files.scratch(tmp_path), files.scratch(live):
         assert live.is_dir()
         assert not (tmp_path / ".tmp-killed").exists()
     assert list(tmp_path.iterdir()) == []

@@ -32,7 +32,6 @@ def _arguments() -> argparse.Namespace:
     steps = parser.add_subparsers(dest="step", required=True)
     first = steps.add_parser("llvm", parents=[shared], help="put LLVM into the folder --out")
     first.add_argument("--prebuilt", action="store_true", help="the source is upstream's prebuilt archive")
-    first.add_argument("--commit", help="default: the pin")
     first.add_argument("--only", action="append", default=[], metavar="PROGRAM", help="build just this")
     second = steps.add_parser("triton", parents=[shared], help="put a raw wheel into the folder --out")
     second.add_argument("--llvm", type=_path, required=True, help="the --out of the llvm step")
@@ -51,7 +50,7 @@ def _run(args: argparse.Namespace, settings: Settings) -> None:
         llvm.unpack_prebuilt(args.source, args.out, settings.work)
     else:
         llvm.build(args.source, args.out, settings, args.only)
-    (args.out / llvm.COMMIT_FILE).write_text(f"{args.commit or settings.pins.llvm.commit}\n")
+    (args.out / llvm.COMMIT_FILE).write_text(f"{settings.pins.llvm.commit}\n")
 
 
 def main() -> int:

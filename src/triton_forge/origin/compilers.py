@@ -52,10 +52,11 @@ def link_flags(settings: Settings) -> list[str]:
 
 def _late_settings(settings: Settings) -> str:
     # Source paths end up in assertions. ccache shows them to the compiler as relative ones, so both forms are mapped.
-    places = {settings.work: "source", **({settings.prefix: "prefix"} if settings.prefix else {})}
-    maps = [f"-ffile-prefix-map={path}={name}" for path, name in places.items()]
-    if settings.prefix:
-        maps.append(f"-ffile-prefix-map={os.path.relpath(settings.prefix, settings.build)}=prefix")
+    compiler = shutil.which(os.environ.get("CXX", "clang++"))
+    places = {"source": settings.work, "prefix": settings.prefix, "compiler": compiler and Path(compiler).parents[1]}
+    maps = [f"-ffile-prefix-map={path}={name}" for name, path in places.items() if path]
+    outside = {name: path for name, path in places.items() if path and path != settings.work}
+    maps += [f"-ffile-prefix-map={os.path.relpath(path, settings.build)}={name}" for name, path in outside.items()]
     # Debug data would be stripped anyway, and a warning that is new in our compiler must not stop the build.
     options = " ".join(f"[[{option}]]" for option in ("-g0", "-Wno-error", *maps))
     return f"include_guard(GLOBAL)\nadd_compile_options({options})\n"
@@ -66,6 +67,8 @@ def environment(settings: Settings) -> dict[str, str]:
     # With paths made relative to what holds both the work and the prefix, ccache hits across build folders.
     base = os.path.commonpath([settings.work, settings.prefix or settings.work])
     variables |= {"CCACHE_BASEDIR": base, "CCACHE_NOHASHDIR": "1"}
+    # setup.py asks git for a version suffix, and must not hear of a repository that the work happens to lie in.
+    variables["GIT_CEILING_DIRECTORIES"] = str(settings.work)
     if settings.prefix and settings.target.is_linux:
         # A prebuilt LLVM's programs expect the host's C++ library and zlib, which a sealed build does not see.
         variables["LD_LIBRARY_PATH"] = str(settings.prefix / "lib")
