@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import fcntl
 import hashlib
 import shutil
 import time
@@ -16,7 +17,8 @@ from triton_forge.project import Project
 from triton_forge.targets import Target
 from triton_forge.toolchains import Environment
 
-UNUSED_SECONDS = 3600  # an environment that a newer one replaced may still be running tests
+UNUSED_SECONDS = 24 * 3600  # for test environments of other folders, which nothing ever replaces
+_in_use = contextlib.ExitStack()  # held until the process ends
 
 
 def locked(project: Project, environment: Environment) -> Path:
@@ -74,11 +76,12 @@ def _prefix(project: Project, name: str, key: str, fill: Callable[[Path], None])
             with progress.step(f"installing {name}"):
                 fill(prefix)
         marker.touch()
-        for other in (*folder.glob(f"{name}.*/.whole"), *folder.glob("test-*/.whole")):
-            age = time.time() - other.stat().st_mtime if other.exists() else 0
-            if age > UNUSED_SECONDS * (1 if other.parent.name.startswith(name) else 24):
-                other.unlink()
-                shutil.rmtree(other.parent)
+        _in_use.enter_context(files.held(prefix, fcntl.LOCK_SH))
+        old = [m.parent for m in folder.glob("test-*/.whole") if time.time() - m.stat().st_mtime > UNUSED_SECONDS]
+        for other in {*folder.glob(f"{name}.*"), *old}:
+            with contextlib.suppress(BlockingIOError), files.held(other, fcntl.LOCK_EX | fcntl.LOCK_NB):
+                (other / marker.name).unlink(missing_ok=True)
+                shutil.rmtree(other)
     return prefix
 
 

@@ -64,13 +64,13 @@ def scratch(parent: Path) -> Iterator[Path]:
     """A temporary folder in `parent`. Those that killed runs left there are swept first."""
     parent.mkdir(parents=True, exist_ok=True)
     # Locking the parent keeps a sweep from seeing a folder that is made but not yet held.
-    with _held(parent, fcntl.LOCK_EX):
+    with held(parent, fcntl.LOCK_EX):
         for leftover in parent.glob(".tmp-*"):
-            with contextlib.suppress(OSError), _held(leftover, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            with contextlib.suppress(OSError), held(leftover, fcntl.LOCK_EX | fcntl.LOCK_NB):
                 shutil.rmtree(leftover)
         folder = Path(tempfile.mkdtemp(prefix=".tmp-", dir=parent))
         holder = contextlib.ExitStack()
-        holder.enter_context(_held(folder, fcntl.LOCK_EX))
+        holder.enter_context(held(folder, fcntl.LOCK_EX))
     with holder:
         try:
             (folder / "work").mkdir()  # not the held folder itself, in which a second scratch would wait for ever
@@ -80,7 +80,8 @@ def scratch(parent: Path) -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def _held(folder: Path, mode: int) -> Iterator[None]:
+def held(folder: Path, mode: int) -> Iterator[None]:
+    """A lock of this flock mode on a folder itself."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, mode)

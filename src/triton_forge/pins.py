@@ -179,7 +179,7 @@ class Pins:
 
     def python_named(self, name: str) -> str:
         if name.strip() not in self.forge.pythons:
-            raise ForgeError(f"unknown Python {name!r}", f"choose one of {', '.join(self.forge.pythons)}, or all")
+            raise ForgeError(f"unknown Python {name!r}", f"choose one of {', '.join(self.forge.pythons)}")
         return name.strip()
 
     def tool(self, name: str) -> str:

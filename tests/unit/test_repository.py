@@ -58,3 +58,15 @@ def test_actionlint_and_shellcheck_pass(tool_env):
     tools = tool_env("test-tools") / "bin"
     subprocess.run([tools / "actionlint", "-shellcheck", tools / "shellcheck", *WORKFLOWS], cwd=ROOT, check=True)
     subprocess.run([tools / "shellcheck", ROOT / ".ci/run", *ROOT.glob("recipe/*.sh")], check=True)
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda path: path.name)
+def test_the_links_tasks_and_tests_that_a_page_names_exist(page):
+    text = page.read_text()
+    for link in re.findall(r"\]\((?!https:)([^)#]+)", text):
+        assert (page.parent / link).exists()
+    manifest = tables.read(ROOT / "pixi.toml")
+    tasks = {"triton-forge", *manifest["tasks"], *manifest["feature"]["lint"]["tasks"]}
+    assert set(re.findall(r"pixiw? run (\w[\w-]*)", text)) <= tasks
+    tests = "".join(path.read_text() for path in ROOT.glob("tests/*/test_*.py"))
+    assert not [name for name in re.findall(r"`(test_\w+)`", text) if f"def {name}(" not in tests]

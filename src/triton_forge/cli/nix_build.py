@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
         raise ForgeError(f"{args.attribute[:100]!r} is not the name of an attribute", UNKNOWN_ATTRIBUTE)
     attribute, python = named[1], project.pins.forge.python
     if args.python is not None:
-        python = _one_python(project, args.python)
+        python = project.pins.python_named(args.python)
         attribute = f"python{python.replace('.', '')}.{attribute}"
     link: Path = args.out_link.absolute()
     if link.exists() and not link.is_symlink():
@@ -49,9 +49,3 @@ def run(args: argparse.Namespace) -> int:
     if nix.is_private:
         progress.say(f"its programs start only under `nix shell --store {shlex.quote(str(nix.root))} {path}`")
     return 0
-
-
-def _one_python(project: Project, name: str) -> str:
-    if name.strip() not in project.pins.forge.pythons:
-        raise ForgeError(f"unknown Python {name!r}", f"choose one of {', '.join(project.pins.forge.pythons)}")
-    return name.strip()
