@@ -63,7 +63,7 @@ def test_actionlint_and_shellcheck_pass(tool_env):
 @pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda path: path.name)
 def test_the_links_tasks_and_tests_that_a_page_names_exist(page):
     text = page.read_text()
-    for link in re.findall(r"\]\((?!https:)([^)#]+)", text):
+    for link in re.findall(r"\]\((?!https:)([^)# ]+)[)#]", text):
         assert (page.parent / link).exists()
     manifest = tables.read(ROOT / "pixi.toml")
     tasks = {"triton-forge", *manifest["tasks"], *manifest["feature"]["lint"]["tasks"]}
