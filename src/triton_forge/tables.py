@@ -49,7 +49,7 @@ def read(path: Path) -> dict[str, Any]:
 def check_format(table: Mapping[str, Any], supported: int, origin: str) -> None:
     """Runs before `decode`, so that a newer file is called newer rather than mistyped."""
     found = table.get("format", supported)
-    if found != supported:
+    if isinstance(found, int) and found != supported:
         raise ForgeError(
             f"{origin} has format {found!r}, and this triton-forge reads format {supported}",
             "use the triton-forge that wrote the file, or a later one",

@@ -60,6 +60,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, data):
         ),
         (f'sha256 = "{SHA256}"\n', "", "triton.source.sha256 is missing"),
         (SHA256, SHA256[:-1], "write 64 hexadecimal digits"),
+        ("format = 1", 'format = "1"', "write a whole number"),
         ("format = 1", "format = 2\nnew = 1", "has format 2, and this triton-forge reads format 1"),
         (f'python = "{PINS.forge.python}"', "python = 3.10", "forge.python is 3.1\n.*in quotes"),
         (f'python = "{PINS.forge.python}"', 'python = "3.9"', "not among forge.pythons"),

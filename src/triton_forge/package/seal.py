@@ -13,7 +13,8 @@ INSIDE = Path("/forge")
 # Conda's programs take these from the host, and nothing else.
 GLIBC = ("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1", "libresolv.so.2")
 LOCALE = "/usr/lib/locale/C.utf8"  # builders ask for it, and every shell complains if it is missing
-SANDBOX_EXEC = ("/usr/bin/sandbox-exec", "-p", "(version 1)(allow default)(deny network*)(allow network* (local unix))")
+NO_NETWORK = "(version 1)(allow default)(deny network*)(allow network* (remote unix-socket))"
+SANDBOX_EXEC = ("/usr/bin/sandbox-exec", "-p", NO_NETWORK)
 
 
 @dataclass(frozen=True)
