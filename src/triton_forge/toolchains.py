@@ -68,17 +68,9 @@ def compilers(pins: Pins, host: Target) -> Environment:
     """For the source origin, which does not cross-compile."""
     clang, gcc = pins.tool("clang"), pins.tool("gcc")
     specs = (f"clangxx =={clang}", *_pinned(pins, "cmake", "ninja", "ccache", "pybind11", "nlohmann_json"))
-    specs += (
-        "zlib",
-        "setuptools",
-        "lit",
-        "gmock",
-        "git",
-        "sed",
-        "grep",
-        *_python(pins.forge.python),
-        *cc(pins, host, host).specs,
-    )
+    specs += ("zlib", "setuptools", "lit", "gmock")
+    specs += ("git", "sed", "grep")  # Triton's setup.py runs the first, and LLVM's config.guess the others
+    specs += (*_python(pins.forge.python), *cc(pins, host, host).specs)
     if host.is_linux:
         specs += (f"lld =={clang}", f"libstdcxx-devel_{host.name} =={gcc}")
     return Environment("compilers", host, specs)

@@ -11,7 +11,7 @@ from dataclasses import replace
 import pytest
 
 import projects
-from triton_forge import files
+from triton_forge import archives, files
 from triton_forge.package import seal
 from triton_forge.targets import host_target
 
@@ -128,6 +128,16 @@ def test_an_edit_rebuilds_only_what_it_bears_on_and_a_failure_keeps_the_last_goo
     assert "patch 0099-mine.patch no longer applies: the text it expects near triton_msl/__init__.py:1" in said
     assert assert_whole(copy) == ["triton-mps", "triton-msl"]
     assert len(list(copy.channel.glob("*/*.conda"))) == 2
+
+
+def test_conda_build_gives_the_same_files_for_another_target(copy):
+    def contents(builder):
+        project = replace(copy, dist=copy.root / builder)
+        projects.run(project, "build", *SMALL, "--target=linux-aarch64", "--builder", builder)
+        packages = sorted(project.channel.glob("*/*.conda"))
+        return [(path.parent.name, [(m.name, m.size) for m in archives.members(path)]) for path in packages]
+
+    assert contents("conda-build") == contents("rattler-build")
 
 
 def test_a_full_disk_is_named(copy, bwrap):

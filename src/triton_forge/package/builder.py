@@ -18,6 +18,16 @@ from triton_forge.project import Project
 from triton_forge.store import Store
 
 CAUSES_SHOWN = 10
+# conda-build's own script names its prefix as the host sees it, and has no flag for the target of a recipe.yaml.
+CONDA_BUILD = """
+import functools, sys
+from conda_build.cli import main_build
+variant = {"target_platform": sys.argv[1]} if sys.argv[1] != "noarch" else {}
+main_build.get_or_merge_config = functools.partial(main_build.get_or_merge_config, variant=variant)
+sys.exit(main_build.execute(sys.argv[2:]))
+"""
+# A ForgeError as a step inside the recipe printed it. The step's tools may have printed an "error:" before.
+OUR_ERROR = re.compile(r"^error: ((?:(?!\nerror: ).)*?)\n  fix: ([^\n]*)", re.MULTILINE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -38,8 +48,6 @@ def stage_recipe(job: Job, folder: Path) -> None:
     """The recipe and its variables: all that rendering needs."""
     folder.mkdir(parents=True, exist_ok=True)
     variables = {"version": job.version, "build_number": job.build_number, "build_string": job.build_string}
-    if not job.noarch:
-        variables["target_platform"] = job.target.name  # conda-build has no flag for it
     # JSON is YAML, and in it no value can be read as anything but what it is.
     variants = {name: [value] for name, value in {**variables, **job.variables}.items()}
     (folder / "variants.yaml").write_text(json.dumps(variants), encoding="utf-8")
@@ -72,7 +80,7 @@ def run(job: Job, project: Project, seal: Seal, work: Path, conda_build: Path | 
     if job.ccache:
         (recipe / "ccache.conf").write_text(ccache.settings(job.ccache, project, seal, work))
     inside = Places(seal.inner(recipe), seal.inner(output), seal.inner(channel))
-    command = _conda_build(seal.inner(conda_build), inside) if conda_build else _rattler_build(job, inside)
+    command = _conda_build(job, seal.inner(conda_build), inside) if conda_build else _rattler_build(job, inside)
     environment = {
         "PATH": seal.path,
         "HOME": str(seal.inner(work / "home")),
@@ -113,13 +121,9 @@ def _rattler_build(job: Job, places: Places) -> list[str | Path]:
     ]
 
 
-def _conda_build(prefix: Path, places: Places) -> list[str | Path]:
+def _conda_build(job: Job, prefix: Path, places: Places) -> list[str | Path]:
     return [
-        *(
-            prefix / "bin/python",
-            "-c",
-            "import sys, conda_build.cli.main_build as m; sys.exit(m.execute(sys.argv[1:]))",
-        ),
+        *(prefix / "bin/python", "-c", CONDA_BUILD, job.subdir),
         *(places.recipe, "--output-folder", places.output, "--channel", places.channel.as_uri()),
         *("--package-format=2", "--zstd-compression-level=1", "--no-test", "--no-include-recipe", "--no-build-id"),
     ]
@@ -135,7 +139,7 @@ def _failure(job: Job, log: Path) -> ForgeError:
     text = log.read_text(errors="replace")
     programs.raise_if_disk_full(text)
     # Our own steps have explained themselves already; repeat that rather than the builder's account of it.
-    if ours := re.search(r"^\W*error: (.*?)\n\W*fix: ([^\n]*)", text, re.MULTILINE | re.DOTALL):
+    if ours := OUR_ERROR.search(text):
         causes = re.findall(r"^.*(?:\S error:|^FAIL|CMake Error).*$", text[: ours.start()], re.MULTILINE)[:CAUSES_SHOWN]
         shown = "".join(f"\n    {line[:200]}" for line in causes)
         return ForgeError(f"{job}: {ours[1]}{shown}\n  log: {log}", ours[2])

@@ -76,9 +76,8 @@ def _llvm(drafts: Drafts, source: Source) -> Job:
 
 def _triton(drafts: Drafts, source: Source, version: str, python: str, llvm: Job) -> Job:
     pins = drafts.pins
-    job = drafts.with_python(
-        drafts.part(CORE.name, version, python, "--inputs=inputs.json"), python, "origin.sh", ORIGIN_MODULES
-    )
+    job = drafts.part(CORE.name, version, python, "--inputs=inputs.json")
+    job = drafts.with_python(job, python, "origin.sh", ORIGIN_MODULES)
     arguments = ["--quick"] * source.quick + ["--check"] * source.check
     if source.checkout:
         job = job.plus(copies=checkouts.staged("source/triton", source.checkout))
@@ -102,9 +101,8 @@ def _triton(drafts: Drafts, source: Source, version: str, python: str, llvm: Job
 
 def _split(drafts: Drafts, package: str, python: str, core: Job) -> Job:
     def with_raw_wheel(job: Job) -> Job:
-        raw = [
-            path for path in dist.outputs(drafts.project, core) or () if path.is_relative_to(dist.raw(drafts.project))
-        ]
+        outputs = dist.outputs(drafts.project, core) or ()
+        raw = [path for path in outputs if path.is_relative_to(dist.raw(drafts.project))]
         return job.plus(copies={f"raw/{path.name}": path for path in raw}, keyed=False)
 
     job = drafts.part(package, core.version, python, "--inputs=inputs.json")
