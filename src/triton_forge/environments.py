@@ -18,6 +18,8 @@ from triton_forge.targets import Target
 from triton_forge.toolchains import Environment
 
 UNUSED_SECONDS = 24 * 3600  # for test environments of other folders, which nothing ever replaces
+# What a partial mirror of conda-forge often lacks for some Python or platform, and how the smoke tests go on.
+GAPS = {"numpy": "taking its wheel", "pytorch": "going without, since only a Mac's tests use it"}
 _in_use = contextlib.ExitStack()  # held until the process ends
 
 
@@ -37,14 +39,10 @@ def installed(project: Project, target: Target, python: str, specs: Sequence[str
     """The prefix that a user gets for `specs`, from dist/channel first and then conda-forge; `wheels` go on top."""
     specs = [*toolchains.python(python, target).specs, *specs]
     channels = [project.channel] if (project.channel / "noarch/repodata.json").exists() and not wheels else []
-    try:
-        records, from_index = conda_forge.solve(specs, target, project.pins, project.cache, channels), []
-    except conda_forge.Unsolvable:
-        # Partial mirrors of conda-forge often lack NumPy for a foreign platform. Anything else fails again here.
-        placeholder = _placeholder("numpy")
-        records = conda_forge.solve(specs, target, project.pins, project.cache, channels, [placeholder])
-        records, from_index = [record for record in records if record.url != placeholder.url], ["numpy"]
-        progress.say(f"conda-forge has no NumPy for Python {python} on {target.name} here; taking its wheel")
+    records, lacking = _solve_around_gaps(project, target, specs, channels)
+    for name in lacking:
+        progress.say(f"note: your conda-forge has no {name} for Python {python} on {target.name}; {GAPS[name]}")
+    from_index = [name for name in lacking if name == "numpy"]
 
     def fill(prefix: Path) -> None:
         _link(project, records, prefix, target)
@@ -110,6 +108,24 @@ def _link(project: Project, records: list[rattler.RepoDataRecord], prefix: Path,
                     shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
-def _placeholder(name: str) -> rattler.RepoDataRecord:
-    record = rattler.PackageRecord(name, "2", rattler.BuildString("wheel"), 0, "noarch")
-    return rattler.RepoDataRecord(record, f"{name}-2-wheel.conda", f"file:///{name}-2-wheel.conda", "file:///")
+def _solve_around_gaps(
+    project: Project, target: Target, specs: Sequence[str], channels: Sequence[Path]
+) -> tuple[list[rattler.RepoDataRecord], tuple[str, ...]]:
+    """The packages, and those of GAPS that had to be left out. A Mac cannot do without any."""
+    choices = [(), ("numpy",), ("pytorch",), ("numpy", "pytorch")] if target.is_linux else [()]
+    versions = {"numpy": "2", "pytorch": project.pins.pytorch.version}
+    failures = []
+    for lacking in choices:
+        placeholders = [_placeholder(name, versions[name]) for name in lacking]
+        try:
+            records = conda_forge.solve(specs, target, project.pins, project.cache, channels, placeholders)
+        except conda_forge.Unsolvable as failure:
+            failures.append(failure)
+        else:
+            return [record for record in records if record.name.normalized not in lacking], lacking
+    raise failures[0]
+
+
+def _placeholder(name: str, version: str) -> rattler.RepoDataRecord:
+    record = rattler.PackageRecord(name, version, rattler.BuildString("absent"), 0, "noarch")
+    return rattler.RepoDataRecord(record, f"{name}.conda", f"file:///{name}.conda", "file:///")
