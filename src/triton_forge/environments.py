@@ -128,4 +128,5 @@ def _solve_around_gaps(
 
 def _placeholder(name: str, version: str) -> rattler.RepoDataRecord:
     record = rattler.PackageRecord(name, version, rattler.BuildString("absent"), 0, "noarch")
-    return rattler.RepoDataRecord(record, f"{name}.conda", f"file:///{name}.conda", "file:///")
+    file = f"{name}-{version}-absent.conda"
+    return rattler.RepoDataRecord(record, file, f"file:///{file}", "file:///")

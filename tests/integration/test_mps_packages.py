@@ -7,6 +7,7 @@ import pytest
 import rattler
 from rattler.exceptions import SolverError
 
+import projects
 from triton_forge import files, pytorch
 from triton_forge.cli import main
 from triton_forge.errors import ForgeError
@@ -79,3 +80,9 @@ def test_the_pinned_pytorch_loads_metal_libraries_and_an_older_one_does_not(forg
     pytorch.require_metal_loader(Store(forge.store).get(forge.pins.pytorch_wheel()))
     with pytest.raises(ForgeError, match=r"torch-2\.12\.1.* cannot load Metal libraries.*libtorch_python"):
         pytorch.require_metal_loader(Store(forge.store).get(OLD_TORCH))
+
+
+@pytest.mark.slow
+def test_the_metal_suite_passes_with_the_newest_python_whether_or_not_it_has_a_pytorch(forge):
+    done = projects.run(forge, "test", "--backend=metal", "--build", "--python", forge.pins.forge.pythons[-1])
+    assert " 0 failed" in done.stdout
