@@ -13,6 +13,8 @@ build:
   noarch: python
   script:
     - cd source
+    # The builder sets it to the time of the build. Without it hatchling uses a fixed one, and the SBOM has that wheel's hash.
+    - unset SOURCE_DATE_EPOCH
     - '"$BUILD_PREFIX/bin/python" -m hatchling build --target wheel --directory "$SRC_DIR/raw"'
     - RAW="$SRC_DIR/raw" source "$RECIPE_DIR/finish.sh"
   python:

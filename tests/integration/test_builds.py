@@ -161,7 +161,10 @@ def test_verify_finds_a_recipe_that_reads_the_clock(copy):
 
 @pytest.mark.parametrize(
     "flags",
-    [SMALL, *(pytest.param((f"--target={name}",), marks=pytest.mark.slow) for name in ("linux-64", "linux-aarch64"))],
+    [
+        (*SMALL, "--only=triton-smoke"),
+        *(pytest.param((f"--target={name}",), marks=pytest.mark.slow) for name in ("linux-64", "linux-aarch64")),
+    ],
 )
 def test_verify_gets_the_same_bytes(forge, flags):
     assert "DIFFERS" not in projects.run(forge, "verify", *flags).stdout

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from triton_forge import programs
 from triton_forge.errors import ForgeError
+from triton_forge.files import EPOCH
 from triton_forge.origin.resources import Jobs
 from triton_forge.pins import Pins
 from triton_forge.targets import Target
@@ -69,6 +70,7 @@ def environment(settings: Settings) -> dict[str, str]:
     variables |= {"CCACHE_BASEDIR": base, "CCACHE_NOHASHDIR": "1"}
     # setup.py asks git for a version suffix, and must not hear of a repository that the work happens to lie in.
     variables["GIT_CEILING_DIRECTORIES"] = str(settings.work)
+    variables["SOURCE_DATE_EPOCH"] = str(EPOCH)  # for __DATE__ and __TIME__; the builder sets it to the clock
     if settings.prefix and settings.target.is_linux:
         # A prebuilt LLVM's programs expect the host's C++ library and zlib, which a sealed build does not see.
         variables["LD_LIBRARY_PATH"] = str(settings.prefix / "lib")
