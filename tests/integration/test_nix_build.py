@@ -16,6 +16,7 @@ from triton_forge.audit.binaries import read_binary
 from triton_forge.cli import main
 from triton_forge.files import files_under
 from triton_forge.nix.client import Nix
+from triton_forge.nix.flake import Flake
 from triton_forge.targets import TARGETS, host_target
 
 pytest_plugins = ["integration.nix_stores"]
@@ -103,6 +104,24 @@ def test_the_default_output_is_for_arm_and_64k_pages(arm):
         assert binary.segments, name
         for segment in binary.segments:
             assert segment.alignment % ARM.page_size == (segment.address - segment.offset) % ARM.page_size == 0, name
+
+
+def test_a_last_command_that_closes_its_output_is_not_killed(forge, nix, arm):
+    python = forge.pins.forge.python
+    flake = Flake.pinned(forge, nix, host_target(), python)
+    expression = f"""
+        with import {flake.source}/nix/providers/pinned {{
+          system = builtins.currentSystem;
+          seed = builtins.storePath {flake.nixpkgs};
+        }};
+        (toolchainFor "aarch64-linux" "{python}").mkPackage {{
+          pname = "quiet";
+          version = "1";
+          script = "bash -c 'exec >&- 2>&-; sleep 1; echo done > $out'";
+        }}
+    """
+    (output,) = nix.run("nix-build", "--no-out-link", "--expr", expression)
+    assert nix.on_disk(output).read_text() == "done\n"
 
 
 def test_the_arm_closure_has_every_library_but_the_driver_and_no_tool(arm):

@@ -56,7 +56,8 @@ let
           inherit system;
           name = "python${version}-${package.pname}-${package.version}";
           builder = "${shell}/bin/bash";
-          args = [ "-euc" package.script ];
+          # Or bash would become the last command. coreutils close their output early, and Nix then kills the builder.
+          args = [ "-euc" "${package.script}\nexit" ];
           PATH = "${conda.environment "cc-${target.name}" host}/bin:${shell}/bin";
           requiredSystemFeatures = package.requiredSystemFeatures or [ ];
         }
