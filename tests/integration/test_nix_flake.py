@@ -81,12 +81,15 @@ def test_the_arm_package_links_to_native_arm_libraries(flake):
 
 
 def test_each_python_gets_its_pinned_wheel(flake, forge):
-    paths = value(flake, "legacyPackages.x86_64-linux", "builtins.mapAttrs (_: set: set.triton-aarch64.drvPath)")
-    assert len(paths) == len(forge.pins.forge.pythons)
-    for python in forge.pins.forge.pythons:
+    for python in set(forge.pins.forge.pythons) - {"3.10"}:
         pin = forge.pins.triton_wheel(TARGETS["linux-aarch64"], python)
-        wheel = closure(flake, paths[f"python{python.replace('.', '')}"])[pin.name]
-        assert binding(flake, wheel, "outputHash") == pin.sha256
+        package = flake.derivation(f"legacyPackages.x86_64-linux.python{python.replace('.', '')}.triton-aarch64")
+        assert binding(flake, closure(flake, package)[pin.name], "outputHash") == pin.sha256
+
+
+def test_a_python_that_nixpkgs_has_dropped_is_named(flake):
+    with pytest.raises(ForgeError, match=r"This nixpkgs has no Python 3\.10\. Choose another"):
+        flake.derivation("legacyPackages.x86_64-linux.python310.triton")
 
 
 def test_nix_and_python_describe_the_same_targets(flake, project):
