@@ -31,17 +31,10 @@ def install(installer, tools, channel, python, folder):
         output(tools / "pixi", "add", "--manifest-path", folder, *specs)
         return folder / ".pixi/envs/default"
     channels = ["--override-channels", "-c", channel, "-c", "conda-forge"]
-    output(
-        tools / installer,
-        "create",
-        "-y",
-        "-q",
-        "-p",
-        folder,
-        *channels,
-        *specs,
-        env=os.environ | {"CONDA_PKGS_DIRS": str(folder.with_name("packages")), "CONDA_REGISTER_ENVS": "false"},
-    )
+    settings = {"CONDA_PKGS_DIRS": str(folder.with_name("packages")), "CONDA_REGISTER_ENVS": "false"}
+    if certificates := os.environ.get("SSL_CERT_FILE"):
+        settings["MAMBA_SSL_VERIFY"] = certificates  # micromamba would read only those of its own environment
+    output(tools / installer, "create", "-y", "-p", folder, *channels, *specs, env=os.environ | settings)
     return folder
 
 
