@@ -60,6 +60,14 @@ def test_one_changed_line_of_context_stops_it_and_no_file_changes(tmp_path):
     assert (tmp_path / "g.py").read_text() == "".join(BEFORE)
 
 
+def test_a_patch_that_builds_on_a_misfit_names_it(tmp_path):
+    texts = [diff(BEFORE, AFTER), diff(BEFORE, AFTER, "g.py"), diff(AFTER, BEFORE)]
+    series = [patches.parse(f"000{at}-x.patch", HEADER + text) for at, text in enumerate(texts, 1)]
+    first, unrelated, dependent = (misfit.problem for misfit in patches.misfits(series, tmp_path))
+    assert "may only need" not in first + unrelated
+    assert "may only need 0001, which" in dependent
+
+
 def test_files_are_made_and_removed_with_or_without_a_last_newline(tmp_path):
     text = "--- /dev/null\n+++ b/new/g.py\n@@ -0,0 +1 @@\n+g\n\\ No newline at end of file\n"
     text += "--- a/old.py\n+++ /dev/null\n@@ -1 +0,0 @@\n-old\n"

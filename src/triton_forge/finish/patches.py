@@ -45,9 +45,9 @@ class Patch:
 class Misfit(ForgeError):
     """A well-formed patch that does not fit the tree."""
 
-    def __init__(self, patch: Patch, reason: str) -> None:
+    def __init__(self, patch: Patch, path: str, reason: str) -> None:
         super().__init__(f"patch {patch.name} no longer applies: {reason}", "refresh it against this source")
-        self.patch = patch
+        self.patch, self.path, self.reason = patch, path, reason
 
 
 def series(folder: Path, skip: Collection[str] = ()) -> list[Patch]:
@@ -77,12 +77,14 @@ def parse(name: str, text: str) -> Patch:
 
 def misfits(patches: Iterable[Patch], tree: Path) -> list[Misfit]:
     """Applies those that fit, and returns why the others do not."""
-    found = []
+    found: list[Misfit] = []
     for patch in patches:
         try:
             apply(patch, tree)
         except Misfit as misfit:
-            found.append(misfit)
+            earlier = [other.patch.name[:4] for other in found if misfit.path in (e.path for e in other.patch.edits)]
+            hint = f" (it may only need {', '.join(earlier)}, which did not apply to that file)" if earlier else ""
+            found.append(Misfit(patch, misfit.path, misfit.reason + hint))
     return found
 
 
@@ -102,10 +104,10 @@ def apply(patch: Patch, tree: Path) -> None:
     for edit in patch.edits:
         current = results[edit.path] if edit.path in results else _source_text(patch, tree, edit.path)
         if (current is None) != edit.creates:
-            raise Misfit(patch, f"{edit.path} {'exists already' if edit.creates else 'is gone'}")
+            raise Misfit(patch, edit.path, f"{edit.path} {'exists already' if edit.creates else 'is gone'}")
         edited = _edited(patch, edit, current or "")
         if edit.deletes and edited:
-            raise Misfit(patch, f"{edit.path} holds lines that the patch does not remove")
+            raise Misfit(patch, edit.path, f"{edit.path} holds lines that the patch does not remove")
         results[edit.path] = None if edit.deletes else edited
     for name, text in results.items():
         path = tree / name
@@ -119,7 +121,7 @@ def apply(patch: Patch, tree: Path) -> None:
 def _source_text(patch: Patch, tree: Path, name: str) -> str | None:
     path = tree / name
     if path.is_dir():
-        raise Misfit(patch, f"{name} is a folder")
+        raise Misfit(patch, name, f"{name} is a folder")
     return path.read_text("utf-8", "surrogateescape") if path.is_file() else None
 
 
@@ -133,7 +135,7 @@ def _edited(patch: Patch, edit: Edit, text: str) -> str:
         places = range(done, len(lines) - size + 1) if size else [hunk.line] if done <= hunk.line <= len(lines) else []
         fits = [at for at in places if tuple(lines[at : at + size]) == hunk.before]
         if not fits:
-            raise Misfit(patch, f"the text it expects near {edit.path}:{hunk.line + 1} has changed")
+            raise Misfit(patch, edit.path, f"the text it expects near {edit.path}:{hunk.line + 1} has changed")
         start = min((abs(at - hunk.line - drift), at) for at in fits)[1]
         result += [*lines[done:start], *hunk.after]
         done, drift = start + size, start - hunk.line
