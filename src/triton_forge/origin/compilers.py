@@ -38,6 +38,7 @@ def cmake_flags(settings: Settings) -> list[str]:
     flags += [f"-DCMAKE_PREFIX_PATH={settings.prefix}"] if settings.prefix else []
     if shutil.which("ccache"):
         flags += [f"-DCMAKE_{language}_COMPILER_LAUNCHER=ccache" for language in ("C", "CXX")]
+        flags.append("-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON")  # ccache passes over every file that uses one
     if not settings.target.is_linux:
         flags += [f"-DCMAKE_OSX_ARCHITECTURES={settings.target.machine}"]
         flags += [f"-DCMAKE_OSX_DEPLOYMENT_TARGET={settings.pins.metal.macos.min}"]

@@ -24,5 +24,5 @@ def settings(key: str, project: Project, seal: Seal, work: Path) -> str:
 def summary(work: Path) -> str:
     events = (work / STATISTICS).read_text(errors="replace").splitlines() if (work / STATISTICS).exists() else []
     hits = events.count("direct_cache_hit") + events.count("preprocessed_cache_hit")
-    total = hits + events.count("cache_miss")
+    total = sum(event.startswith("# ") for event in events)  # each call names its file, even one that cannot be cached
     return f"  ccache served {hits} of {total} compilations" + (f" ({hits / total:.0%})" if total else "")
