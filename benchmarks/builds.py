@@ -11,7 +11,6 @@ from triton_forge import files, programs, progress
 from triton_forge.project import Project
 
 REPEATS = 3
-NOT_COPIED = shutil.ignore_patterns(".*", "dist", "result*", "__pycache__")
 PATCH = """\
 Description: Add a file that differs from one build to the next
  It stands for an edit to a patch.
@@ -38,7 +37,7 @@ def build(root: Path, dist: Path) -> float:
 def measure(project: Project) -> list[Row]:
     with files.scratch(project.cache) as folder, progress.step("timing builds"):
         root, dist = folder / "project", folder / "dist"
-        shutil.copytree(project.root, root, ignore=NOT_COPIED)
+        project.copy_to(root)
         shutil.copytree(project.dist, dist, ignore=shutil.ignore_patterns(".tmp-*"))
         build(root, dist)
         series = root / "patches/triton"

@@ -25,6 +25,17 @@ def set_pin(project, path, value):
     (project.root / "pins.toml").write_text(tomlkit.dumps(document))
 
 
+def edit(path, old, new):
+    text = path.read_text(encoding="utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new), encoding="utf-8")
+
+
+def append(path, text="\n"):
+    with path.open("a") as file:
+        file.write(text)
+
+
 def command(project, *words):
     return [sys.executable, "-m", "triton_forge", *map(str, words), "--project", project.root, "--dist", project.dist]
 

@@ -108,10 +108,14 @@ def update(project: Project, environment: Environment) -> Lock:
 
 def dump(lock: Lock) -> str:
     """One line for each package, so that a diff shows what moved."""
-
-    def pairs(table: dict[str, object]) -> list[str]:
-        return [f"{key} = {json.dumps(value)}" for key, value in table.items()]
-
     head = tables.encode(lock)
-    rows = [f"  {{ {', '.join(pairs(package))} }}," for package in head.pop("package")]
-    return "\n".join(["# Written by `triton-forge lock`.", *pairs(head), "package = [", *rows, "]", ""])
+    rows = [f"  {inline(package)}," for package in head.pop("package")]
+    return "\n".join(["# Written by `triton-forge lock`.", *_pairs(head), "package = [", *rows, "]", ""])
+
+
+def inline(table: dict[str, object]) -> str:
+    return f"{{ {', '.join(_pairs(table))} }}"
+
+
+def _pairs(table: dict[str, object]) -> list[str]:
+    return [f"{key} = {json.dumps(value)}" for key, value in table.items()]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from triton_forge import environments, toolchains
 from triton_forge.errors import ForgeError
+from triton_forge.package.drafts import python_label
 from triton_forge.project import Project
 from triton_forge.targets import Target
 
@@ -42,7 +43,7 @@ def machine(project: Project, target: Target, host: Target) -> Machine:
 
 def install(project: Project, target: Target, python: str, backend: str) -> Path:
     """The prefix of an environment with what `backend` needs, and only that."""
-    if not any((project.channel / target.name).glob(f"triton-[0-9]*-py{python.replace('.', '')}_*.conda")):
+    if not any((project.channel / target.name).glob(f"triton-[0-9]*-{python_label(python)}_*.conda")):
         raise ForgeError(
             f"{project.channel} has no triton for Python {python} on {target.name}",
             f"run `triton-forge build --target {target.name} --python {python}`, or add --build",

@@ -17,7 +17,7 @@ def _pinned(pins: Pins, *tools: str) -> tuple[str, ...]:
     return tuple(f"{tool} =={pins.tool(tool)}" for tool in tools)
 
 
-def _sysroot(pins: Pins, target: Target) -> str:
+def sysroot(pins: Pins, target: Target) -> str:
     return f"sysroot_{target.name} {pins.linux.glibc}.*"
 
 
@@ -56,7 +56,7 @@ def cc(pins: Pins, target: Target, host: Target) -> Environment:
         specs = (
             f"gcc_impl_{target.name} =={pins.tool('gcc')}",
             f"binutils_impl_{target.name} =={pins.tool('binutils')}",
-            _sysroot(pins, target),
+            sysroot(pins, target),
             *_pinned(pins, "patchelf"),
         )
     else:
@@ -81,7 +81,7 @@ def can_emulate(target: Target, host: Target) -> bool:
 
 
 def emulator(pins: Pins, target: Target, host: Target) -> Environment:
-    specs = (f"qemu-execve-{target.machine} =={pins.tool('qemu')}", _sysroot(pins, target))
+    specs = (f"qemu-execve-{target.machine} =={pins.tool('qemu')}", sysroot(pins, target))
     return Environment(f"qemu-{target.name}", host, specs)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from projects import append, edit
 from triton_forge import sbom
 from triton_forge.errors import ForgeError
 from triton_forge.finish.parts import PARTS, SPLIT
@@ -192,17 +193,6 @@ def test_the_source_origin_accepts_what_nix_passes_it(flake, forge, tmp_path, at
     variables = {"PATH": "/usr/bin:/bin", "out": str(tmp_path / "out"), "python": sys.executable}
     done = subprocess.run(["sh", "-ec", script], env=variables, cwd=tmp_path, capture_output=True, text=True)
     assert re.match(rf"error: No such file or directory: \S+-{getattr(forge.pins, source)().name}\n", done.stderr)
-
-
-def edit(path, old, new):
-    text = path.read_text(encoding="utf-8")
-    assert old in text
-    path.write_text(text.replace(old, new), encoding="utf-8")
-
-
-def append(path):
-    with path.open("a") as file:
-        file.write("\n")
 
 
 def evaluate_as_it_is(nix, project):

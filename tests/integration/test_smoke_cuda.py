@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import triton_smoke
+from projects import edit
 from stand_ins import stub_driver
 from triton_smoke.cuda import driver
 from triton_smoke.cuda.architectures import ARCHITECTURES
@@ -54,12 +55,6 @@ def copy(tmp_path):
     for test in set(copy.glob("cuda/lit/*.test")) - {copy / "cuda/lit/vector_add.test"}:
         test.unlink()
     return copy
-
-
-def edit(path, old, new):
-    text = path.read_text()
-    assert old in text
-    path.write_text(text.replace(old, new))
 
 
 def test_it_passes_from_another_folder_with_no_environment(installed_python, tmp_path):

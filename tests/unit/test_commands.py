@@ -5,6 +5,7 @@ import json
 import pytest
 
 import projects
+from projects import append
 from triton_forge.cli import COMMANDS, main
 from triton_forge.project import Project
 from triton_forge.targets import host_target
@@ -25,10 +26,6 @@ def keys(capsys, project, *flags):
 
 def changed(before, after):
     return {name for name in before if before[name] != after[name]}
-
-
-def append(path, text):
-    path.write_text(path.read_text() + text)
 
 
 @pytest.mark.parametrize("command", COMMANDS)

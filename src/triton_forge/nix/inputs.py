@@ -1,6 +1,5 @@
 """What nix/providers/pinned takes from locks/, beyond what the conda builds use."""
 
-import json
 from dataclasses import dataclass
 
 from triton_forge import files, locks, progress, store, tables, toolchains
@@ -21,11 +20,7 @@ def targets(host: Target) -> list[Target]:
 
 def seed(pins: Pins, host: Target) -> Environment:
     specs = (*toolchains.python(SEED_PYTHON, host).specs, f"patchelf =={pins.tool('patchelf')}")
-    return Environment("nix-seed", host, (*specs, _glibc(pins, host)))
-
-
-def _glibc(pins: Pins, target: Target) -> str:
-    return f"sysroot_{target.name} {pins.linux.glibc}.*"
+    return Environment("nix-seed", host, (*specs, toolchains.sysroot(pins, host)))
 
 
 def environments(pins: Pins, host: Target) -> list[Environment]:
@@ -38,7 +33,7 @@ def environments(pins: Pins, host: Target) -> list[Environment]:
         seed(pins, host),
         Environment("nix-shell", host, ("bash", "coreutils")),
         Environment("nix-smoke", host, ("lit", "packaging", "pytest", *oldest)),
-        *(Environment("nix-runtime", t, (_glibc(pins, t), "libstdcxx", "libzlib")) for t in targets(host)),
+        *(Environment("nix-runtime", t, (toolchains.sysroot(pins, t), "libstdcxx", "libzlib")) for t in targets(host)),
     ]
 
 
@@ -74,12 +69,9 @@ def _lock_numpy(project: Project, target: Target, python: str) -> None:
         return
     progress.say(f"NumPy has no lock for Python {python} on {target.name} yet; writing {path}. Keep it.")
     newest = _newest_numpy(project, target, python)
-    rows = {name: vars(wheel) for name, wheel in wheels.items()}
+    rows = tables.encode(wheels)
     rows[key] = {"name": newest.name, "sha256": newest.sha256, "size": newest.size}
-    lines = [
-        f'"{name}" = {{ {", ".join(f"{field} = {json.dumps(value)}" for field, value in row.items())} }}'
-        for name, row in sorted(rows.items())
-    ]
+    lines = [f'"{name}" = {locks.inline(row)}' for name, row in sorted(rows.items())]
     head = "# Written by `triton-forge nix-build`. Delete a line to move it to the newest release."
     files.write_text(path, "\n".join([head, f"format = {locks.FORMAT}", "", "[wheel]", *lines, ""]))
 

@@ -11,7 +11,7 @@ from triton_forge.files import files_under
 from triton_forge.finish import patches
 from triton_forge.finish.parts import CORE
 from triton_forge.package.choices import Choices
-from triton_forge.package.jobs import Job
+from triton_forge.package.jobs import Job, digest
 from triton_forge.pins import Pins
 from triton_forge.project import PACKAGE, Project
 from triton_forge.toolchains import Environment
@@ -63,7 +63,7 @@ class Drafts:
             facts={
                 "builder": self.choices.builder,
                 "tools": self.lock(toolchains.tools(self.pins, self.host)).key,
-                "repack": (PACKAGE / "package/repack.py").read_text(encoding="utf-8"),
+                "repack": digest(PACKAGE / "package/repack.py"),
             },
         )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from triton_forge import tables, toolchains
+from triton_forge import locks, tables, toolchains
 from triton_forge.finish.parts import PARTS
 from triton_forge.package import source_plan
 from triton_forge.package.choices import Choices
@@ -29,7 +29,8 @@ def jobs(project: Project, choices: Choices, solve: bool = True) -> list[Job]:
 def downloads(project: Project, choices: Choices, planned: list[Job]) -> list[Download]:
     """All that the jobs take from the store, as far as they are resolved."""
     environments = toolchains.builder(project.pins, choices.builder, choices.host)
-    used = [*map(Drafts(project, choices, solve=False).lock, environments), *(k for job in planned for k in job.locks)]
+    used = [locks.load(project, environment, solve=False) for environment in environments]
+    used += [lock for job in planned for lock in job.locks]
     locked = [package.download for lock in used for package in lock.package]
     return list(dict.fromkeys([*(download for job in planned for download in job.downloads.values()), *locked]))
 

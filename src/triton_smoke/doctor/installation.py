@@ -52,6 +52,11 @@ class Installation:
         return next((owner for owner in self.owners if "triton/__init__.py" in owner.files), None)
 
     @property
+    def full_version(self) -> str:
+        """With the local part, which only the metadata has."""
+        return self.core.version if self.core else self.version
+
+    @property
     def by_conda(self) -> bool:
         return self.core is not None and self.core.installer == "conda"
 

@@ -73,7 +73,7 @@ def judge(torch: Torch, triton: Installation) -> Finding:
         summary = f"{name} is built without CUDA: in a process that imports it, Triton finds no GPU"
         fix = triton.install("pytorch-gpu" if triton.by_conda else "torch", again=True)
         return Finding("note", "torch-without-cuda", summary, f"{fix}  # from an index that has CUDA builds")
-    version = triton.core.version if triton.core else triton.version
+    version = triton.full_version
     if torch.wants is not None and torch.wants.contains(version, prereleases=True):
         return Finding("ok", "torch", f"{name} asks for triton{torch.wants}, and has it")
     exact = (release(each.version)[:2] for each in torch.wants or () if each.operator in ("==", "~="))

@@ -22,8 +22,7 @@ def check(triton: Installation, patience: Patience) -> Iterator[Finding]:
     elif answer.failure:
         yield Finding("error", "import-fails", summary, _fix(answer.failure, triton))
     else:
-        version = triton.core.version if triton.core else triton.version
-        yield Finding("ok", "imports", f"Triton {version} imports from {triton.folder}")
+        yield Finding("ok", "imports", f"Triton {triton.full_version} imports from {triton.folder}")
 
 
 def _fix(failure: str, triton: Installation) -> str:
