@@ -98,6 +98,17 @@ def test_edited_entry_is_overwritten_with_a_warning(warm, installed_python):
     assert host.launch("--autotune")["stderr"].count("made again and overwritten") == 1
 
 
+def test_a_file_that_was_put_intact_is_got_until_it_is_damaged(our_host):
+    code = """from triton.runtime.cache import get_cache_manager, get_intact_file, put_intact_file
+cache = get_cache_manager("ab" * 32)
+path = put_intact_file(cache, "text", "note.txt", binary=False)
+print(get_intact_file(cache, "note.txt") == path)
+open(path, "w").close()
+print(get_intact_file(cache, "note.txt"))
+"""
+    assert our_host.output("-c", code).split() == ["True", "None"]
+
+
 def test_run_that_was_exported_compiles_nothing_on_another_host(warm, new_host, installed_python):
     command = installed_python.with_name("triton-cache")
     old, first = warm(installed_python)

@@ -76,6 +76,16 @@ assert triton.backends.nvidia.driver.include_dirs[1].startswith("/tmp/triton_cud
     assert ptxas[0].startswith("/tmp/triton_cuda_tools.site/")
 
 
+@every_line
+def test_the_knobs_name_cupti_before_proton_starts(crowded_host, triton_line):
+    code = """import os, triton
+for name in triton.knobs.proton.knob_descriptors:
+    if name.startswith("cupti_lib"):
+        print(os.path.isfile(getattr(triton.knobs.proton, name) + "/libcupti.so"))
+"""
+    assert crowded_host.output("-c", code).split() == ["True"] * (1 if triton_line == "3.7" else 2)
+
+
 @pytest.mark.parametrize(
     ("package", "code", "kind"),
     [

@@ -231,8 +231,8 @@ def test_the_extras_load_from_their_closure(build, native_smoke, run_alone):
     more = ["--ro-bind", full.nix.on_disk(full.path), full.path]
     more += ["--setenv", "PYTHONPATH", f"{full.path}/{full.site.relative_to(full.link)}"]
     code = (
-        "import ctypes, subprocess, triton.profiler; from triton import knobs; from triton._forge import packages\n"
-        "ctypes.CDLL(packages.redirected(knobs.proton.cupti_lib_dir + '/libcupti.so'))\n"  # as Proton finds it
+        "import ctypes, subprocess, triton.profiler; from triton import knobs\n"
+        "ctypes.CDLL(knobs.proton.cupti_lib_dir + '/libcupti.so')\n"
         "for tool in (knobs.nvidia.cuobjdump, knobs.nvidia.nvdisasm): subprocess.check_call([tool.path, '--version'])"
     )
     assert run_alone(native_smoke, native_smoke.python, "-c", code, more=more).count("NVIDIA (R)") == 2

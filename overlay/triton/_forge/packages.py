@@ -64,6 +64,16 @@ def redirect_plugins() -> None:
             os.environ[variable] = os.pathsep.join(redirected(path, ImportError) for path in paths.split(os.pathsep))
 
 
+def cupti(directory: str = "backends/nvidia/lib/cupti") -> str:
+    """Upstream's directory if triton-cupti is not installed, so that `redirect_cupti` names the package."""
+    found = locate(f"{directory}/libcupti.so")
+    return os.path.dirname(found) if found else os.path.join(record.ROOT, directory)
+
+
+def cupti_blackwell() -> str:
+    return cupti("backends/nvidia/lib/cupti-blackwell")
+
+
 def redirect_cupti() -> None:
     """Goes by the library, since triton-dev has files of upstream's directory too."""
     if directory := os.environ.get(CUPTI_VARIABLE):

@@ -81,6 +81,15 @@ class Verifying:
         return path
 
 
+def get_intact_file(cache: Any, filename: str) -> str | None:
+    """`triton.runtime.cache` offers this and the next."""
+    return Verifying(cache).get_file(filename)
+
+
+def put_intact_file(cache: Any, data: bytes | str, filename: str, binary: bool = True) -> str:
+    return Verifying(cache).put(data, filename, binary)
+
+
 def _locate(group: str, entry: str | None, recorded: str, digest: str) -> str:
     # The recorded path comes last: a cache that was copied must not depend on its original.
     name = os.path.basename(recorded)
