@@ -1,10 +1,13 @@
 """Keeps the module paths and class names of release 0.1.0 importing. New code uses the new ones."""
 
+import functools
 import importlib
 import importlib.util
 import sys
+from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from types import CodeType, ModuleType
+from typing import Any, TypeVar
 
 # Below `triton_forge.`. A row for a package covers its modules, unless they have a row of their own.
 MODULES = {
@@ -59,7 +62,18 @@ NAMES = {
     "package.seal": {"Seal": "run.sandbox:Sandbox"},
 }
 
+KEYWORDS = {"choices": "options", "drafts": "builder", "folder": "directory", "seal": "sandbox", "workshop": "work"}
+
 _ROOT = "triton_forge."
+_Result = TypeVar("_Result")
+
+
+def old_keywords(function: Callable[..., _Result]) -> Callable[..., _Result]:
+    @functools.wraps(function)
+    def call(*arguments: Any, **named: Any) -> _Result:
+        return function(*arguments, **{KEYWORDS.get(name, name): value for name, value in named.items()})
+
+    return call
 
 
 def _new_path(old: str) -> str | None:
@@ -92,7 +106,9 @@ class Importer:
         for name, place in NAMES.get(old.removeprefix(_ROOT), {}).items():
             home, _, new_name = place.partition(":")
             setattr(module, name, getattr(importlib.import_module(_ROOT + home), new_name))
+        importlib.import_module(f"{_ROOT}changed").restore(old.removeprefix(_ROOT), module)
 
     def get_code(self, name: str) -> CodeType:
         """For `python -m`."""
-        return compile(f"import runpy; runpy.run_module({_new_path(name)!r}, run_name='__main__')", name, "exec")
+        step = name.removeprefix(_ROOT).partition(".")[0]
+        return compile(f"from {_ROOT}changed import run_step; run_step({step!r}, {_new_path(name)!r})", name, "exec")

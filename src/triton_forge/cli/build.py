@@ -20,9 +20,9 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def bring_up_to_date(project: Project, *builds: Options) -> list[Path]:
+def bring_up_to_date(project: Project, choices: Options, *more: Options) -> list[Path]:
     """Returns the conda packages and wheels."""
-    return update.build(project, *map(flags.buildable, builds))
+    return update.build(project, *map(flags.buildable, (choices, *more)))
 
 
 def _show(project: Project, *builds: Options) -> None:

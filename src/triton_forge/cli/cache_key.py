@@ -2,6 +2,7 @@ import argparse
 import hashlib
 from collections.abc import Iterable
 
+from triton_forge import moved
 from triton_forge.cli import flags
 from triton_forge.inputs.project import Project
 from triton_forge.plan import wheel as plan
@@ -21,6 +22,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+@moved.old_keywords
 def keys(project: Project, options: Options) -> dict[str, str]:
     """A cache that this build does not use has the key `none`."""
     jobs = plan.jobs(project, options, solve=False)
