@@ -112,7 +112,11 @@ def test_plugins_and_proton_work(crowded_host, load_llvm, other_llvm):
     check = """
 import triton.profiler as proton
 assert triton._C.libproton.proton.select_profiler_from_triton_backend("cuda") == "cupti"
-assert [name for name in dir(triton._C.libtriton.passes.plugin) if name.startswith("add_")]
+import os
+passes = triton._C.libtriton.passes.plugin
+if hasattr(passes, "extend_with"):  # 3.9 loads passes on request
+    passes.extend_with(os.environ["TRITON_PLUGIN_PATHS"])
+assert [name for name in dir(passes) if name.startswith("add_")]
 """
     env = {"TRITON_PLUGIN_PATHS": crowded_host.triton / "plugins/libTritonPluginsTestLib.so"}
     crowded_host.launch("--before", load_llvm if other_llvm else "", "--after", check, env=env)

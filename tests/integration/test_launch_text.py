@@ -22,16 +22,19 @@ def kernel(données):
 print(kernel.warmup(triton.MockTensor(tl.float32), grid=(1,)).asm["cubin"][1:4].decode())
 """
 ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": 0, "PYTHONCOERCECLOCALE": 0}
+WITH_CUDA_12 = {"STUB_CUDA_CAPABILITY": 80}  # from sm_90, 3.9 uses ptxas 13.4, which takes such comments
 
 
 @every_line
-def test_kernel_may_hold_any_letters(our_host):
+@pytest.mark.parametrize("capability", [80, 90])
+def test_kernel_may_hold_any_letters(our_host, capability):
     script = our_host.write("Zoë 日本/modèle.py", KERNEL)
-    assert [our_host.output(script) for _ in ("cold", "warm")] == ["ELF", "ELF"]
+    assert [our_host.output(script, env={"STUB_CUDA_CAPABILITY": capability}) for _ in ("cold", "warm")] == ["ELF", "ELF"]
 
 
 def test_upstream_fails_on_them(official_host):
-    assert "Internal Triton PTX codegen error" in official_host.error(official_host.write("modèle.py", KERNEL))
+    script = official_host.write("modèle.py", KERNEL)
+    assert "Internal Triton PTX codegen error" in official_host.error(script, env=WITH_CUDA_12)
 
 
 @pytest.mark.parametrize("name", ["model.py", "modèle.py"])

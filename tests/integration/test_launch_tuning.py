@@ -147,7 +147,8 @@ def test_process_that_died_is_not_awaited(our_host):
 
 def test_progress_shows_on_a_terminal_only(our_host):
     assert "compiled 3/3, timed 3/3 of double\r\x1b[Kend" in tune(our_host, "progress", "terminal")
-    assert tune(our_host, "progress", "pipe") == "end\n"
+    quiet = {"TRITON_DEFAULT_FP_FUSION": 1}  # 3.9 warns if it is unset
+    assert tune(our_host, "progress", "pipe", env=quiet) == "end\n"
 
 
 @every_line

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from integration.launch_hosts import SCRIPTS, USER, c_runtime_mounts
+from integration.launch_hosts import LINE, SCRIPTS, USER, c_runtime_mounts
 from stand_ins import stub_driver
 from triton_forge.check.audit.binaries import read_binary
 from triton_forge.cli import main
@@ -214,9 +214,9 @@ def test_a_second_build_gives_the_same_bytes(build, arm):
 
 
 @pytest.mark.slow
-def test_the_arm_smoke_tests_pass_from_the_closure_alone(tool_env, build, arm, run_alone):
-    built, qemu, more = build("triton-smoke-aarch64"), [], []
-    assert arm.path in built.closure
+def test_the_arm_smoke_tests_pass_from_the_closure_alone(tool_env, build, run_alone):
+    built, qemu, more = build("triton-smoke-aarch64", "--triton", LINE), [], []
+    assert build("--triton", LINE).path in built.closure
     if host_target() != ARM:  # qemu needs its own libraries, which an Arm program cannot load
         prefix = tool_env(f"qemu-{ARM.name}")
         qemu = [prefix / f"bin/qemu-execve-{ARM.machine}"]

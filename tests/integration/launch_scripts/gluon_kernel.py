@@ -7,6 +7,8 @@ from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import tma
 from triton.experimental.gluon.nvidia.hopper import TensorDescriptor
 
+store = getattr(tma, "async_store", tma.async_copy_shared_to_global)  # its name from 3.8
+
 
 class Pointer:
     dtype = "float32"
@@ -19,7 +21,7 @@ class Pointer:
 def store_block(descriptor, ROWS: gl.constexpr):
     gl.static_assert(ROWS == 32)
     block = gl.allocate_shared_memory(gl.float32, descriptor.block_shape, descriptor.layout)
-    tma.async_copy_shared_to_global(descriptor, [0, 0], block)
+    store(descriptor, [0, 0], block)
     tma.store_wait(0)
 
 
