@@ -110,6 +110,12 @@ requirements:
       then: libcxx ${{ libcxx }}
     - if: osx
       then: __osx >=${{ macos }}
+  run_constraints:
+    # These do not depend on triton, so a solver would take the newest line's, which this one does not look for.
+    - if: core == "native" and linux
+      then:
+        - triton-cupti ==${{ tools_version }} *_forge_h*_${{ build_number }}
+        - triton-disasm ==${{ tools_version }} *_forge_h*_${{ build_number }}
   ignore_run_exports:
     # gcc compiles only the shim, which is plain C. The others serve the build and its tests.
     from_package:

@@ -192,10 +192,12 @@ def test_fallback_that_is_not_private_is_neither_read_nor_written(our_host, kind
 
 
 def test_compiled_module_cut_short_is_rebuilt(our_host, official_host):
-    source = "char table[1 << 16] = {1}; int answer(void) { return 42; }"
-    code = (
-        f"import ctypes, triton.runtime.build as b; print(ctypes.CDLL(b.compile_so_from_src({source!r}, 'm')).answer())"
-    )
+    source = """#include <Python.h>
+char table[1 << 16] = {1};
+static PyModuleDef module = {PyModuleDef_HEAD_INIT, "m", "42"};
+PyMODINIT_FUNC PyInit_m(void) { return PyModule_Create(&module); }
+"""
+    code = f"import triton.runtime.build as b; print(b.compile_module_from_src({source!r}, 'm').__doc__)"
     for host in (our_host, official_host):
         assert host.output("-c", code) == "42"
         damaged(host, "*/m.*.so", halve)

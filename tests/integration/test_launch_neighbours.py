@@ -110,9 +110,8 @@ def test_libtriton_loaded_globally_is_not_taken_for_another_llvm(crowded_host, j
 @pytest.mark.parametrize("other_llvm", [False, True], ids=["alone", "after another LLVM"])
 def test_plugins_and_proton_work(crowded_host, load_llvm, other_llvm):
     check = """
-import triton.profiler as proton
-assert triton._C.libproton.proton.select_profiler_from_triton_backend("cuda") == "cupti"
-import os
+import os, sys, triton.profiler
+assert triton._C.libproton.proton.start and sys.modules["triton.profiler.profile"]._select_backend() == "cupti"
 passes = triton._C.libtriton.passes.plugin
 if hasattr(passes, "extend_with"):  # 3.9 loads passes on request
     passes.extend_with(os.environ["TRITON_PLUGIN_PATHS"])

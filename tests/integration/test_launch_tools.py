@@ -86,6 +86,7 @@ def test_dump_without_the_disassembler_lacks_only_sass(our_host):
     assert stderr.count("Install triton-disasm") == 1
 
 
+@every_line
 def test_disassembler_works_once_installed(crowded_host):
     crowded_host.launch(env={"TRITON_KERNEL_DUMP": 1})
     (sass,) = crowded_host.tmp.glob("home/.triton/dump/*/vector_add.sass")

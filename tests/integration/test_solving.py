@@ -110,6 +110,18 @@ def test_triton_cuda_brings_our_triton_and_the_cuda_pytorch_of_its_line(forge, d
     assert (str(solved["pytorch"].version), str(solved["pytorch"].build)) == ("2.14.1", "cuda130_0")
 
 
+def test_an_extra_comes_from_the_line_of_the_triton_beside_it(forge, dist, others, tmp_path):
+    subdir, extras = host_target().name, ["triton-cupti", "triton-disasm"]
+    records = json.loads((forge.channel / subdir / "repodata.json").read_text())["packages.conda"].values()
+    newer = [record | {"version": "99"} for record in records if record["name"] in extras]
+    for name, rows in {subdir: newer, "noarch": []}.items():
+        named = {f"{row['name']}-99-{row['build']}.conda": row for row in rows}
+        files.write_text(tmp_path / name / "repodata.json", repodata.text(name, named))
+    specs = [f"triton =={forge.pins.triton.version} *_native_forge_*", *extras]
+    solved = solve([tmp_path, forge.channel, others], subdir, specs, priority=rattler.ChannelPriority.Disabled)
+    assert {str(solved[name].version) for name in extras} == {forge.pins.triton.version}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("installer", ["conda", "micromamba"])
 def test_triton_cuda_is_right_under_condas_own_flexible_priority(installer, forge, dist, others, tool_env, tmp_path):

@@ -1,5 +1,6 @@
 """Installs built packages as a user would, and runs their smoke tests: natively, or under qemu."""
 
+import contextlib
 import os
 import subprocess
 import tempfile
@@ -41,8 +42,19 @@ def machine(project: Project, target: Target, host: Target) -> Machine:
     qemu = prefix / f"bin/qemu-execve-{target.machine}"
     # This qemu starts child programs, ptxas among them, under itself. That takes no root and no binfmt_misc.
     variables = {"QEMU_EXECVE": str(qemu), "QEMU_LD_PREFIX": str(prefix / target.triple / "sysroot")}
+    variables["LD_LIBRARY_PATH"] = str(_libgcc(project, target))
     # Graviton 2's core. qemu's default one is three times slower, and OpenBLAS gives wrong products on it.
     return Machine((qemu,), variables | {"QEMU_CPU": "neoverse-n1"})
+
+
+def _libgcc(project: Project, target: Target) -> Path:
+    """A directory with libgcc_s alone. Every Linux has it and the sysroot has not, and 3.7's newer ptxas needs it."""
+    prefix = environments.locked(project, toolchains.python(project.pins.forge.python, target))
+    link = project.work / "emulated" / prefix.name / "libgcc_s.so.1"
+    link.parent.mkdir(parents=True, exist_ok=True)
+    with contextlib.suppress(FileExistsError):
+        link.symlink_to(prefix / "lib" / link.name)
+    return link.parent
 
 
 @dataclass(frozen=True)
