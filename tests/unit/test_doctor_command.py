@@ -334,6 +334,15 @@ def test_a_part_on_another_path_is_checked_and_is_unused_beside_upstreams_triton
     assert doctor(thorough=False, PYTHONPATH=path)["altered"]["summary"].endswith(ptxas)
 
 
+def test_a_part_of_another_line_is_named(site, doctor):
+    record = json.dumps({"directories": {"triton-disasm": "triton_disasm/3.7.1"}})
+    install_triton(site, "3.7.1+forge.2", more={"triton/forge.json": record})
+    install(site, "triton_disasm", "3.9.0+forge.2", {"triton_disasm/3.9.0/backends/nvidia/bin/nvdisasm": ""})
+    assert "triton-disasm==3.7.1+forge.2" in doctor()["part-mismatch"]["fix"]
+    install(site, "triton_disasm", "3.7.1+forge.2", {"triton_disasm/3.7.1/backends/nvidia/bin/nvdisasm": ""})
+    assert "part-mismatch" not in doctor()
+
+
 def test_condas_triton_over_pips_keeps_condas_packages(site, doctor):
     pips = install_triton(site)
     install_triton(site, "3.8.0+forge.2", more={"triton/forge.json": "{}"}, installer="conda")

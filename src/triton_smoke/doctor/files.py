@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import itertools
+import json
 import os
 import shlex
 import sys
@@ -12,7 +13,7 @@ from pathlib import Path
 from triton_smoke.doctor import leftovers
 from triton_smoke.doctor.findings import Finding, Level, Patience, some
 from triton_smoke.doctor.installation import Distribution, Installation, Recorded
-from triton_smoke.doctor.installers import PYTHON, for_conda, for_wheels
+from triton_smoke.doctor.installers import PYTHON, for_conda, for_wheels, read
 from triton_smoke.installed import release
 
 QUICK_BYTES = 2 << 20  # larger files are compared by size alone, but for ptxas, unless the user asks for more
@@ -26,6 +27,8 @@ def check(triton: Installation, patience: Patience) -> Iterator[Finding]:
         return
     if not triton.forge:
         yield from leftovers.unused(triton.parts)
+    else:
+        yield from _of_another_release(triton)
     if problems := list(_mixed(triton, triton.core)) or [*_changed(triton, patience), *_strays(triton)]:
         yield from problems
         return
@@ -34,6 +37,19 @@ def check(triton: Installation, patience: Patience) -> Iterator[Finding]:
     if not patience.thorough and (large := sum(_is_large(name, entry.size or 0) for name, entry in checked.items())):
         summary += f" ({large} large ones by size alone)"
     yield Finding("ok", "files", summary)
+
+
+def _of_another_release(triton: Installation) -> Iterator[Finding]:
+    """pip takes the newest of a part that is asked for by its name alone."""
+    try:
+        directories = dict(json.loads(read(triton.folder / "forge.json"))["directories"])
+    except (ValueError, LookupError, TypeError):  # from before the parts had directories, or damaged
+        return
+    for name, directory in directories.items():
+        parts = [part for part in triton.parts if part.name == name]
+        if parts and not any(path.startswith(f"{directory}/") for part in parts for path in part.files):
+            summary = f"{parts[0]} is made for another Triton than {triton.version}, which does not look for it"
+            yield Finding("warning", "part-mismatch", summary, triton.install_part(name))
 
 
 def _in_use(triton: Installation) -> tuple[Distribution, ...]:
