@@ -29,7 +29,10 @@ WITH_CUDA_12 = {"STUB_CUDA_CAPABILITY": 80}  # from sm_90, 3.9 uses ptxas 13.4, 
 @pytest.mark.parametrize("capability", [80, 90])
 def test_kernel_may_hold_any_letters(our_host, capability):
     script = our_host.write("Zoë 日本/modèle.py", KERNEL)
-    assert [our_host.output(script, env={"STUB_CUDA_CAPABILITY": capability}) for _ in ("cold", "warm")] == ["ELF", "ELF"]
+    assert [our_host.output(script, env={"STUB_CUDA_CAPABILITY": capability}) for _ in ("cold", "warm")] == [
+        "ELF",
+        "ELF",
+    ]
 
 
 def test_upstream_fails_on_them(official_host):
