@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks import on_mac
 from stand_ins.apple_mac import Mac
-from stand_ins.apple_runs import Macs, output_of
+from stand_ins.apple_runs import LAUNCH_RESULTS, Macs, output_of
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="on a Mac, `pixi run test-mps` uses the real GPU")
 
@@ -35,17 +35,7 @@ def with_xcode(macs):
     ("launch", "expected"),
     [
         ("once", [[2.5, 2.5, 2.5], 1]),
-        ("histogram", {"arch": "apple-m2-pro", "metallib": ""}),
-        ("half scalar", -1.5),
-        ("tuple", -15),
-        ("huge scalar", -2),
-        ("reinterpreted", 7),
-        ("null pointer", 31),
-        ("aligned matmul", True),
-        ("fp8", 2.5),
-        ("empty grid", 0),
-        ("true assertion", 5),
-        ("hooks", ["enter", "exit"]),
+        *LAUNCH_RESULTS,
         ("routes", [[1, 0], [1, 0], [0, 0]]),
         ("few threads", [2, "inf"]),
         ("device", ["torch.mps", "mps:0", 19]),

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from stand_ins.apple_mac import Mac
-from stand_ins.apple_runs import Macs
+from stand_ins.apple_runs import LAUNCH_RESULTS, Macs
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="on a Mac, `pixi run test-mps` uses the real GPU")
 
@@ -41,22 +41,7 @@ def test_a_shader_is_compiled_once_for_the_process(without_xcode):
     assert without_xcode["once"] == [[2.5, 2.5, 2.5], 1]
 
 
-@pytest.mark.parametrize(
-    ("launch", "expected"),
-    [
-        ("histogram", {"arch": "apple-m2-pro", "metallib": ""}),
-        ("half scalar", -1.5),
-        ("tuple", -15),
-        ("huge scalar", -2),
-        ("reinterpreted", 7),
-        ("null pointer", 31),
-        ("aligned matmul", True),
-        ("fp8", 2.5),
-        ("empty grid", 0),
-        ("true assertion", 5),
-        ("hooks", ["enter", "exit"]),
-    ],
-)
+@pytest.mark.parametrize(("launch", "expected"), LAUNCH_RESULTS)
 def test_launch_without_xcode_gives(without_xcode, launch, expected):
     assert without_xcode[launch] == expected
 

@@ -8,6 +8,20 @@ import pytest
 from stand_ins import apple_mac
 
 LAUNCHES = apple_mac.HERE / "metal_launches.py"
+# What it gives with either backend, on the default Mac.
+LAUNCH_RESULTS = [
+    ("histogram", {"arch": "apple-m2-pro", "metallib": ""}),
+    ("half scalar", -1.5),
+    ("tuple", -15),
+    ("huge scalar", -2),
+    ("reinterpreted", 7),
+    ("null pointer", 31),
+    ("aligned matmul", True),
+    ("fp8", 2.5),
+    ("empty grid", 0),
+    ("true assertion", 5),
+    ("hooks", ["enter", "exit"]),
+]
 
 
 def run(python, *arguments, **variables):
