@@ -40,8 +40,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         with contextlib.suppress(ConnectionError):
-            self.wfile.write({"cut": body[:100], "stall": body[:100]}.get(way, body))
-        if way == "stall":
+            self.wfile.write({"cut": body[:100], "stall": body[:100], "huge": body[:-1]}.get(way, body))
+        if way in ("stall", "huge"):  # a huge one that ended could be judged by its content before its size is seen
             self.server.stalled.set()
             self.server.closing.wait()
 
