@@ -11,6 +11,7 @@ import pytest
 
 import projects
 from integration.launch_hosts import LINE, PINS
+from triton_forge.check import smoke
 from triton_forge.run import environments
 from triton_forge.steps.targets import TARGETS, host_target
 
@@ -18,17 +19,22 @@ pytest_plugins = ["integration.launch_hosts"]
 
 OURS = PINS.for_line(LINE)
 INSTALLED = "from importlib.metadata import version; print(version('triton'))"
+on_each_target = pytest.mark.parametrize("target", [name for name, target in TARGETS.items() if target.is_linux])
 
 
-def test_every_cubin_equals_the_official_wheels(install, install_official):
-    ours, official = (
-        json.loads(subprocess.check_output([make(LINE), "-m", "triton_smoke.cuda.digests"], env={}))
-        for make in (install, install_official)
-    )
+@on_each_target
+def test_every_cubin_equals_the_official_wheels(forge, python, install_official, target):
+    """The official wheel runs natively, also against our packages for another machine."""
+    only = [f"--only={name}" for name in ("triton", "triton-cuda-tools", "triton-smoke")]
+    projects.run(forge, "build", "--triton", LINE, "--target", target, "--python", python, *only)
+    machine, digests = smoke.machine(forge, TARGETS[target], host_target()), ("-m", "triton_smoke.cuda.digests")
+    command = machine.command(smoke.install(forge, TARGETS[target], python, "cuda", LINE) / "bin/python", *digests)
+    ours = json.loads(subprocess.check_output(command, env=machine.environment))
+    official = json.loads(subprocess.check_output([install_official(LINE), *digests], env={}))
     assert ours == official and "matmul_fp16.sm_121.cubin" in ours
 
 
-@pytest.mark.parametrize("target", [name for name, target in TARGETS.items() if target.is_linux])
+@on_each_target
 def test_the_smoke_tests_pass(forge, python, target):
     flags = ["--build", "--backend", "cuda", "--triton", LINE, "--target", target, "--python", python]
     printed = projects.run(forge, "test", *flags).stdout
