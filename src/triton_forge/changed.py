@@ -47,10 +47,14 @@ RENAMED = {
 }
 
 
-def _components(pins: Pins, inputs: Mapping[str, str] | None) -> dict[str, str]:
+def _names_sources(inputs: Mapping[str, str] | None) -> bool:
+    return inputs is not None and not any(name.startswith("triton-") and name.endswith(".whl") for name in inputs)
+
+
+def _components(pins: Pins, from_source: bool) -> dict[str, str]:
     """Upstream does not record which pybind11 built its wheels."""
     versions = {"llvm": pins.llvm.commit, **pins.cuda.tools}
-    if inputs is not None and not any(name.startswith("triton-") and name.endswith(".whl") for name in inputs):
+    if from_source:
         versions |= {"pybind11": pins.tool("pybind11"), "nlohmann-json": pins.tool("nlohmann_json")}
     return versions
 
@@ -71,7 +75,7 @@ def _taking_pins(old: Function) -> Callable[[Function], Function]:
 
 @_taking_pins
 def _describe(new: Function, package: str, version: str, target: Target | None, pins: Pins, inputs: Any) -> Any:
-    return new(package, version, target, _components(pins, inputs), inputs)
+    return new(package, version, target, _components(pins, _names_sources(inputs)), inputs)
 
 
 @_taking_pins
@@ -87,7 +91,7 @@ def _request(
     skip_patches: tuple[str, ...] = (),
     inputs: Mapping[str, str] | None = None,
 ) -> None:
-    pinned = (pins.forge.build, toolchain, _components(pins, inputs))
+    pinned = (pins.forge.build, toolchain, _components(pins, _names_sources(inputs)))
     new(self, package, raw, target, project, *pinned, skip_patches, inputs, macos=_macos(pins))
 
 
@@ -197,8 +201,8 @@ def _step_arguments(step: str, arguments: Sequence[str]) -> list[str]:
     if step == "origin":
         commit = [f"--commit={pins.llvm.commit}"] if rest[:1] == ["llvm"] else []
         return [*rest, *commit, f"--macos={_macos(pins)}", "--sdk", pins.metal.sdk.min, pins.metal.sdk.below]
-    sources = {"sources": ""} if any(word.startswith("--inputs") for word in rest) else None
-    components = (f"--component={name}={version}" for name, version in _components(pins, sources).items())
+    from_source = any(word.startswith("--inputs") for word in rest)
+    components = (f"--component={name}={version}" for name, version in _components(pins, from_source).items())
     return [*rest, f"--build-number={pins.forge.build}", f"--macos={_macos(pins)}", *components]
 
 
