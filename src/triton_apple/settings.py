@@ -36,10 +36,23 @@ def uses_plain_placement() -> bool:
 
 
 def allows_metallib() -> bool:
-    return _switch("TRITON_MPS_METALLIB", default=True)
+    return _switch("TRITON_MPS_METALLIB", default=False)
+
+
+def runs_self_check() -> bool:
+    return _switch("TRITON_MPS_SELF_CHECK", default=True)
+
+
+def programs_in_order() -> bool | None:
+    """None leaves the choice to the compiler."""
+    return _switch("TRITON_MPS_IN_ORDER", default=False) if os.environ.get("TRITON_MPS_IN_ORDER", "").strip() else None
 
 
 def check() -> None:
     """Raises for the first variable that has a bad value."""
-    for read in (uses_triton_msl, uses_the_cpu, uses_plain_placement, allows_metallib):
-        read()
+    uses_triton_msl()
+    uses_the_cpu()
+    uses_plain_placement()
+    allows_metallib()
+    runs_self_check()
+    programs_in_order()

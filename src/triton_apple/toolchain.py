@@ -1,4 +1,4 @@
-"""Apple's Metal compiler, which comes with Xcode. Kernels run without it, but are then compiled in every process."""
+"""Apple's Metal compiler, which comes with Xcode. Kernels run without it: PyTorch has macOS compile their source."""
 
 import functools
 import os
@@ -13,6 +13,7 @@ XCRUN = ("xcrun", "-sdk", "macosx")
 # The oldest system that we support, and the math mode in which PyTorch compiles source.
 FLAGS = ("-std=metal3.1", "-mmacosx-version-min=14.0", "-fno-fast-math", "-w")
 QUERY_SECONDS = 30
+COMPILE_SECONDS = 300
 # Conda's compilers and Nix's shells set these for their own tools.
 FOREIGN = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "SDKROOT", "MACOSX_DEPLOYMENT_TARGET")
 
@@ -35,10 +36,12 @@ def compile_library(source: str) -> bytes:
         text, air, library = (os.path.join(directory, f"kernel.{suffix}") for suffix in ("metal", "air", "metallib"))
         Path(text).write_text(source, encoding="ascii")
         try:
-            _run(*XCRUN, "metal", *FLAGS, "-c", text, "-o", air)
-            _run(*XCRUN, "metallib", air, "-o", library)
+            _run(*XCRUN, "metal", *FLAGS, "-c", text, "-o", air, timeout=COMPILE_SECONDS)
+            _run(*XCRUN, "metallib", air, "-o", library, timeout=COMPILE_SECONDS)
         except subprocess.CalledProcessError as error:
             raise rejection(error.stderr) from None
+        except subprocess.TimeoutExpired:
+            raise rejection(f"Xcode's compiler had not finished after {COMPILE_SECONDS} s") from None
         return Path(library).read_bytes()
 
 
@@ -47,7 +50,7 @@ def rejection(message: str) -> MPSError:
     return MPSError(f"Metal shader compilation failed:\n{message.rstrip()}", fix)
 
 
-def _run(*command: str, timeout: float | None = None) -> str:
+def _run(*command: str, timeout: float) -> str:
     environment = {name: text for name, text in os.environ.items() if name not in FOREIGN and "DYLD_" not in name}
     return subprocess.run(
         command, env=environment, capture_output=True, text=True, errors="replace", timeout=timeout, check=True

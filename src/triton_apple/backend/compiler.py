@@ -50,6 +50,7 @@ class MPSBackend(BaseBackend):  # type: ignore[misc]
         given = {
             "arch": str(self.target.arch),
             "plain": settings.uses_plain_placement(),
+            "in_order": settings.programs_in_order(),
             "enable_fp_fusion": knobs.language.default_fp_fusion,
         }
         given |= {name: options[name] for name in MPSOptions.__dataclass_fields__ if options.get(name) is not None}

@@ -12,6 +12,8 @@ class MPSOptions:
     arch: str
     num_warps: int = 4
     plain: bool = False  # the reference placement of values, with no optimization
+    without: tuple[str, ...] = ()  # features of Metal that the generated code must not use
+    in_order: bool | None = None  # whether programs run one after another; None leaves it to the compiler
     debug: bool = False
     sanitize_overflow: bool = True
     enable_fp_fusion: bool = True
@@ -28,21 +30,30 @@ class MPSOptions:
 
     # Hints in code written for other GPUs. They change no result, and Metal has no use for them.
     num_stages: int = 3
-    maxnreg: int | None = None
-    launch_pdl: bool = False
     extern_libs: Any = None
     fpsan_homomorphic_casts: bool = False
+    # NVIDIA's.
+    num_ctas: int = 1
+    maxnreg: int | None = None
+    launch_pdl: bool = False
+    ptx_version: int | None = None
+    ptx_options: str | None = None
+    enable_reflect_ftz: bool = True
+    # AMD's.
+    waves_per_eu: int = 0
+    matrix_instr_nonkdim: int = 0
+    kpack: int = 1
+    allow_flush_denorm: bool = False
+    schedule_hint: str = ""
+    llvm_fn_attrs: Any = ""
 
     # Refused unless left as they are.
-    num_ctas: int = 1
     launch_cooperative_grid: bool = False
     instrumentation_mode: str = ""
 
     def __post_init__(self) -> None:
         if self.num_warps <= 0 or self.num_warps & (self.num_warps - 1):
             raise ValueError(f"num_warps must be a power of 2, not {self.num_warps}")
-        if self.num_ctas != 1:
-            raise Unsupported(f"num_ctas={self.num_ctas}: Metal has no clusters of threadgroups", "pass num_ctas=1")
         if self.launch_cooperative_grid:
             what = "launch_cooperative_grid: Metal does not promise to run a grid's programs at the same time"
             raise Unsupported(what, "split the kernel where its programs wait for each other")

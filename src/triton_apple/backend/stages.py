@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import hashlib
 import re
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from triton.runtime.errors import OutOfResources
 import triton_apple
 from triton_apple import settings, signature, toolchain
 from triton_apple.backend.options import MPSOptions
+from triton_apple.errors import MPSError
 from triton_apple.shader import MAX_THREADS, Unsupported
 
 NO_FUSION = "#pragma METAL fp contract(off)\n"
@@ -52,15 +54,24 @@ def make_msl(module: Any, metadata: dict[str, Any], options: MPSOptions) -> str:
         name=shader.name,
         entry_point=signature.entry_point(shader.name),
         block_size=shader.threads,
-        shared=shader.threadgroup_bytes,
+        # Never 0, because programs divide by it to work out how many groups fit on a core.
+        shared=max(shader.threadgroup_bytes, 1),
         shader=dataclasses.asdict(shader),
+        # A launch writes the MSL again from this, with other options, if this Mac cannot use the first.
+        ttir=text,
     )
     return signature.source(shader)
 
 
 def make_metallib(source: str, metadata: dict[str, Any]) -> bytes:
-    metadata["has_metallib"] = True
-    return toolchain.compile_library(source)
+    """The library is only a shortcut: if Xcode cannot build it, the launch compiles the source."""
+    try:
+        library = toolchain.compile_library(source)
+    except MPSError as error:
+        warnings.warn(f"Xcode did not build {metadata['name']}, so PyTorch will. {error.what}", stacklevel=1)
+        library = b""
+    metadata["has_metallib"] = bool(library)
+    return library
 
 
 def make_metal(source: str, metadata: dict[str, Any]) -> bytes:

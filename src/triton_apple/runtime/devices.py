@@ -7,8 +7,6 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from triton_apple import toolchain
-
 
 class Device(abc.ABC):
     """Runs MSL on PyTorch's tensors of one type of device."""
@@ -23,6 +21,7 @@ class Device(abc.ABC):
         """As torch.mps.compile_shader: `.NAME(*arguments, threads=, group_size=)` launches a kernel.
 
         An argument is a tensor, an int (for a `long`), a float, or a list of ints (for an array of `long`).
+        Bad source is a SyntaxError, and a kernel that cannot be built is a RuntimeError at `.NAME`.
         """
 
     def load(self, source: str, metallib: bytes | None) -> Any:
@@ -68,10 +67,7 @@ class AppleGPU(Device):
                 self.cores = torch.backends.mps.get_core_count()
 
     def compile_shader(self, source: str) -> Any:
-        try:
-            return self._mps.compile_shader(source)
-        except SyntaxError as error:
-            raise toolchain.rejection(str(error)) from None
+        return self._mps.compile_shader(source)
 
     def load(self, source: str, metallib: bytes | None) -> Any:
         if metallib and hasattr(self._mps, "load_metallib"):  # from PyTorch 2.13

@@ -4,15 +4,19 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from triton.runtime.errors import OutOfResources
-
 from triton_apple import signature
 from triton_apple.errors import MPSError
-from triton_apple.runtime import arguments, log
+from triton_apple.runtime import arguments, log, pipelines
 from triton_apple.runtime.devices import Device
 from triton_apple.shader import MAX_THREADS, THREADGROUP_BYTES, Parameter, Report, Shader
 
 MAX_THREADS_ON_AN_AXIS = 2**32 - 1
+# Metal reports no registers and no clocks, but programs size their grids and prune their tiles by them. So these are
+# nominal: the figures of an M1, the smallest chip, with the clocks in kHz.
+REGISTERS_OF_A_CORE = 53_248
+NOMINAL_CLOCKS = {"sm_clock_rate": 1_278_000, "mem_clock_rate": 2_133_000, "mem_bus_width": 128}
+# With no more than this, the usual arithmetic finds room on a core for at least one group of any size.
+REGISTERS_OF_A_THREAD = REGISTERS_OF_A_CORE // MAX_THREADS
 
 
 class Loader:
@@ -22,11 +26,17 @@ class Loader:
         self._device = device
 
     def get_device_properties(self, index: int) -> dict[str, int]:
-        return {"max_shared_mem": THREADGROUP_BYTES, "multiprocessor_count": self._device.cores, "warpSize": 32}
+        return {
+            "max_shared_mem": THREADGROUP_BYTES,
+            "max_num_regs": REGISTERS_OF_A_CORE,
+            "multiprocessor_count": self._device.cores,
+            "warpSize": 32,
+            **NOMINAL_CLOCKS,
+        }
 
     def load_binary(self, name: str, binary: bytes, shared: int, index: int) -> tuple[str, bytes, int, int, int]:
-        """The module, the function, registers, spills, and the most threads. Metal tells nothing of registers."""
-        return name, binary, 0, 0, MAX_THREADS
+        """The module, the function, registers, spills, and the most threads."""
+        return name, binary, REGISTERS_OF_A_THREAD, 0, MAX_THREADS
 
     def unload_module(self, module: str) -> None:
         """Whatever was loaded goes with its Launcher."""
@@ -37,11 +47,7 @@ class _Variant:
 
     def __init__(self, device: Device, shader: Shader, aliases: Mapping[int, int], metallib: bytes | None) -> None:
         self._binding = binding = signature.bind(shader, aliases)
-        library = device.load(signature.source(shader, binding), None if aliases else metallib)
-        self.kernel = getattr(library, signature.entry_point(shader.name))
-        # Metal lowers the limit for a kernel that needs many registers.
-        if shader.threads > (limit := getattr(self.kernel, "max_threads_per_threadgroup", MAX_THREADS)):
-            raise OutOfResources(shader.threads, limit, "threads")
+        self.kernel = pipelines.build(device, shader, signature.source(shader, binding), None if aliases else metallib)
         self._encoders = [
             (index, arguments.encoder(parameter.element, index in binding.packed))
             for index, parameter in enumerate(shader.parameters)
@@ -53,7 +59,7 @@ class _Variant:
         for index, encode in self._encoders:
             values[index] = encode(values[index])
         for index, first in binding.aliases.items():
-            values[index] = values[index].data_ptr() - values[first].data_ptr()
+            values[index] = _start(values[index]) - _start(values[first])
         if not binding.packed:
             return values
         return [*(values[index] for index in binding.direct), [values[index] for index in binding.packed]]
@@ -127,7 +133,7 @@ class Launcher:
         pairs: list[tuple[int, int]] = []
         for indices in sharing.values():
             if any(self._shader.parameters[index].is_written for index in indices):
-                first = min(indices, key=lambda index: values[index].data_ptr())
+                first = min(indices, key=lambda index: _start(values[index]))
                 pairs += [(index, first) for index in indices if index != first]
         return tuple(pairs)
 
@@ -137,6 +143,13 @@ class Launcher:
         argument = f"argument {arguments.name_of(tensor, self._signature, given)} of {self._shader.name}"
         what = f"{argument} is not {'an' if wanted == 'mps' else 'a'} {wanted.upper()} tensor: {found}"
         return MPSError(what, f'move it with .to("{wanted}")')
+
+
+def _start(tensor: Any) -> int:
+    """Orders the views of one storage, in bytes. PyTorch's `data_ptr()` would not: it is 0 for any empty view."""
+    if hasattr(tensor, "storage_offset"):
+        return int(tensor.storage_offset() * tensor.element_size())
+    return int(tensor.data_ptr())
 
 
 def _shader_from_json(fields: Mapping[str, Any]) -> Shader:

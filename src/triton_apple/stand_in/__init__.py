@@ -110,6 +110,8 @@ def _three(extent: Extent) -> list[int]:
 
 def _bind(argument: Any) -> Any:
     """An address, or a ctypes array. PyTorch passes floats as 32 bits and ints as 64, whatever the kernel declares."""
+    if hasattr(argument, "untyped_storage"):  # as PyTorch binds a tensor, even one with no elements
+        return argument.untyped_storage().data_ptr() + argument.storage_offset() * argument.element_size()
     if hasattr(argument, "data_ptr"):
         return argument.data_ptr()
     values = argument if isinstance(argument, list | tuple) else [argument]
