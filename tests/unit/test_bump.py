@@ -14,6 +14,7 @@ import pytest
 import projects
 from triton_forge.cli import main
 from triton_forge.inputs import pins, tables
+from triton_forge.inputs.store import Store
 from triton_forge.steps import files
 from triton_forge.steps.errors import ForgeError
 from triton_forge.steps.targets import TARGETS
@@ -169,6 +170,17 @@ def test_a_library_gets_the_hash_of_its_new_wheel(copy, index):
     assert bump(copy, "liger-kernel", "9.0") == 0
     moved = pins.load(copy.root / "pins.toml").library_wheel("liger-kernel")
     assert moved == pins.Download(path.name, files.sha256_of(path), path.stat().st_size)
+
+
+def test_a_source_archive_is_pinned_and_fetched_without_running_it(copy, index, tmp_path):
+    setup = tmp_path / "mamba_ssm-9.0.post1/setup.py"
+    files.write_text(setup, f"open({str(tmp_path / 'ran')!r}, 'w')")
+    path = Path(shutil.make_archive(index / setup.parent.name, "gztar", tmp_path, setup.parent.name))
+    assert bump(copy, "mamba-ssm", "9.0.post1") == 0
+    moved = pins.load(copy.root / "pins.toml").library_wheel("mamba-ssm")
+    assert Store(tmp_path / "empty store").get(moved).read_bytes() == path.read_bytes()
+    assert not (tmp_path / "ran").exists()
+    assert bump(copy, "mamba-ssm", "9.1") == 1
 
 
 def test_a_dry_run_writes_nothing(copy):

@@ -18,9 +18,11 @@ from triton_forge.steps.targets import TARGETS, Target
 FORMAT = 2
 ONE_LINE = 1  # the format that has the shape of `Pins`
 PURE = "py3-none-any"
+SDIST = "sdist"  # in the place of a wheel's tag: the source archive
 UNPINNED = "unpinned"  # for the hash of a source archive that `bump --wheels-only` did not download
 
 Version = Annotated[str, Form(r"\d{1,9}(\.\d{1,9}){0,4}", "a version such as 3.8.0")]
+LibraryVersion = Annotated[str, Form(r"\d{1,9}(\.\d{1,9}){0,4}((a|b|rc|\.post)\d{1,9})?", "a version such as 2.3.2")]
 Python = Annotated[str, Form(r"3\.\d{1,2}", "a Python version such as 3.12")]
 Commit = Annotated[str, Form("[0-9a-f]{40}", "a full commit: 40 hexadecimal digits", lower=True)]
 Url = Annotated[str, Form(r"(https?|file)://[^\s\"'`$\\]+", "an https, http or file URL")]
@@ -64,7 +66,7 @@ class Range:
 
 @dataclass(frozen=True)
 class Download:
-    """One file for the store. With no `url` it is a wheel, asked for by name from the user's package index."""
+    """One file for the store. With no `url` it is asked for by name from the user's package index."""
 
     name: str
     sha256: str
@@ -107,8 +109,9 @@ class Wheel(Digest):
 
 @dataclass(frozen=True)
 class Library(Digest):
-    version: Version
+    version: LibraryVersion
     provenance: str = field(metadata={"alias": "from"})
+    tag: Word = PURE
 
 
 @dataclass(frozen=True)
@@ -328,10 +331,12 @@ class Pins:
         return self.triton_msl.wheel.download("triton_msl", self.triton_msl.version)
 
     def library_wheel(self, name: str) -> Download:
+        """Its wheel, or its source archive where the pin's tag is `sdist`."""
         if name not in self.libraries:
             raise ForgeError(f"pins.toml: libraries.{name} is missing", "add it, or correct its spelling")
         pin = self.libraries[name]
-        return Download(f"{name.replace('-', '_')}-{pin.version}-{PURE}.whl", pin.sha256, pin.size)
+        ending = ".tar.gz" if pin.tag == SDIST else f"-{pin.tag}.whl"
+        return Download(f"{name.replace('-', '_')}-{pin.version}{ending}", pin.sha256, pin.size)
 
     def pytorch_wheel(self) -> Download:
         return self.pytorch.wheel.download("torch", self.pytorch.version)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from triton_forge import progress
 from triton_forge.inputs import transfer as transfers
-from triton_forge.inputs.pins import Download
+from triton_forge.inputs.pins import SDIST, Download
 from triton_forge.inputs.transfer import MAX_BYTES, OFFLINE_FIX, TIMEOUT_SECONDS, Transfer
 from triton_forge.steps import files, programs
 from triton_forge.steps.errors import ForgeError
@@ -109,7 +109,10 @@ def pip(arguments: programs.Command, temporary: Path) -> None:
 
 def _from_index(transfer: Transfer) -> None:
     name = transfer.draft.name
-    project, version, tag = name.removesuffix(".whl").split("-", 2)
+    if name.endswith(".whl"):
+        project, version, tag = name.removesuffix(".whl").split("-", 2)
+    else:
+        project, version, tag = *name.removesuffix(".tar.gz").rsplit("-", 1), SDIST
     if (offered := transfers.from_index(f"{project}=={version}", tag, transfer)) != transfer.draft:
         raise ForgeError(f"the index has {offered.name} rather than {name}", "correct the tag in pins.toml")
     transfer.count(offered.stat().st_size)

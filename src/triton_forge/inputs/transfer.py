@@ -12,6 +12,7 @@ from concurrent.futures import CancelledError, Future, wait
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from triton_forge.inputs.pins import SDIST
 from triton_forge.steps import files, programs
 from triton_forge.steps.errors import ForgeError
 
@@ -119,13 +120,9 @@ def pip_command(arguments: programs.Command) -> list[str]:
 def from_index(requirement: str, tag: str, transfer: Transfer) -> Path:
     """The index's best match for `tag`. Through pip, so that the user's index, certificates and timeout all hold."""
     directory = transfer.draft.parent
-    python, abi, platforms = tag.split("-")
-    selection = [f"--platform={platform}" for platform in platforms.split(".")]
-    if python.startswith("cp"):
-        selection += [f"--python-version=3.{python[3:]}", f"--abi={abi}"]
+    command = [*_download_command(tag), "--no-cache-dir", "--dest", str(directory), requirement]
     if "TRITON_FORGE_TIMEOUT" in os.environ:
-        selection.append(f"--timeout={timeout()}")
-    command = pip_command(["download", "--no-deps", "--no-cache-dir", *selection, "--dest", directory, requirement])
+        command.append(f"--timeout={timeout()}")
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen(command, env={**os.environ, "TMPDIR": str(directory)}, **pipes) as pip:  # type: ignore[call-overload]
         try:
@@ -140,7 +137,17 @@ def from_index(requirement: str, tag: str, transfer: Transfer) -> Path:
             raise ForgeError(f"{problem}: it sent something else, such as a web page", fix)
         reason = output.rpartition("\n")[2].strip() or f"pip ended with status {pip.returncode}"
         raise ForgeError(f"{problem}: {reason}", f"check that this version exists; {OFFLINE_FIX}")
-    return next(directory.glob("*.whl"))
+    return next(file for file in directory.iterdir() if file.is_file())
+
+
+def _download_command(tag: str) -> list[str]:
+    if tag == SDIST:
+        return [sys.executable, "-m", "triton_forge.inputs.get_sdist", "--retries=1"]
+    python, abi, platforms = tag.split("-")
+    selection = [f"--platform={platform}" for platform in platforms.split(".")]
+    if python.startswith("cp"):
+        selection += [f"--python-version=3.{python[3:]}", f"--abi={abi}"]
+    return pip_command(["download", "--no-deps", *selection])
 
 
 def _watch(pip: "subprocess.Popen[bytes]", transfer: Transfer) -> bytes:
@@ -148,16 +155,16 @@ def _watch(pip: "subprocess.Popen[bytes]", transfer: Transfer) -> bytes:
         try:
             return pip.communicate(timeout=POLL_SECONDS)[0]
         except subprocess.TimeoutExpired:
-            start, size = _wheel_so_far(transfer.draft.parent)
+            start, size = _file_so_far(transfer.draft.parent)
             transfer.refuse_web_page(start)
             transfer.count(size)
             transfer.check()
 
 
-def _wheel_so_far(directory: Path) -> tuple[bytes, int]:
+def _file_so_far(directory: Path) -> tuple[bytes, int]:
     """The first bytes and the size of what pip has received."""
     try:
-        with max(directory.rglob("*.whl"), key=os.path.getsize).open("rb") as file:
+        with max([*directory.rglob("*.whl"), *directory.glob("*.tar.gz")], key=os.path.getsize).open("rb") as file:
             return file.read(256), file.seek(0, os.SEEK_END)
     except (OSError, ValueError):  # there is none yet, or pip moved it just now
         return b"", 0

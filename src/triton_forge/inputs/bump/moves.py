@@ -205,8 +205,8 @@ def _pytorch(move: Move) -> list[str]:
 
 def _library(move: Move) -> list[str]:
     table = move.document["libraries"][move.request.name]
-    table["version"] = move.version
-    download, _ = move.wheel(move.request.name, pins_file.PURE)
+    table["version"] = move.request.version
+    download, _ = move.wheel(move.request.name, move.pins.libraries[move.request.name].tag)
     table.update({"sha256": download.sha256, "size": download.size, "from": FROM_BYTES})
     return []
 
