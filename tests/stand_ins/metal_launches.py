@@ -5,10 +5,10 @@ import os
 import sys
 from unittest import mock
 
-import apple_mps
 import torch
 import triton
 import triton.language as tl
+from simulated_mps import metal
 
 from triton_smoke.metal.cases import CASES
 
@@ -57,9 +57,9 @@ def filled(kernel, value, dtype=torch.int32, grid=(1,), wrap=lambda out: out, de
 
 
 def compiles_for_three_launches():
-    before = len(apple_mps.compiled)
+    before = len(metal.compiled)
     results = [filled(fill, 2.5, torch.float32, grid) for grid in ((1,), (1,), (1, 1, 2))]
-    return results, len(apple_mps.compiled) - before
+    return results, len(metal.compiled) - before
 
 
 def null_pointer():
@@ -86,14 +86,8 @@ def hooks():
 
 
 def rejected_source():
-    def reject(source):
-        raise SyntaxError("program_source:1:1: error: unknown type name")
-
-    torch._C._mps_compileShader = reject
-    try:
+    with mock.patch.object(metal.Faults, "source_error", lambda _: "program_source:1:1: error: unknown type name"):
         return filled(fill, 3, torch.int16)
-    finally:
-        torch._C._mps_compileShader = apple_mps.compile_shader
 
 
 def histogram():
@@ -110,9 +104,9 @@ def routes():
     counts = []
     x = torch.arange(64, device="mps")
     for out in (torch.empty_like(x), x[8:], x[16:]):
-        before = len(apple_mps.compiled), len(apple_mps.loaded)
+        before = len(metal.compiled), len(metal.loaded)
         copy[(1,)](x, out)
-        counts.append([len(apple_mps.compiled) - before[0], len(apple_mps.loaded) - before[1]])
+        counts.append([len(metal.compiled) - before[0], len(metal.loaded) - before[1]])
     assert x.cpu().tolist() == [*range(8), *range(8), *range(8), *range(24), *range(48, 64)]
     return counts
 
@@ -122,7 +116,7 @@ def few_threads():
     configs = [triton.Config({}, num_warps=warps) for warps in (32, 2)]
     tuned = triton.autotune(configs, key=[])(CASES["softmax"].kernel)
     x = torch.zeros(4096, device="mps")
-    with mock.patch.object(apple_mps.Kernel, "max_threads_per_threadgroup", 448):
+    with mock.patch.object(metal.Kernel, "max_threads_per_threadgroup", 448):
         tuned[(1,)](x, torch.empty_like(x), 4096, BLOCK=4096)
     return tuned.best_config.num_warps, str(tuned.configs_timings[configs[0]][0])
 

@@ -18,7 +18,7 @@ MSL_LIT_TESTS = Path(__file__).parent / "msl/lit"
 ENVIRONMENT = {
     "TRITON_MSL_CACHE_DIR": "msl-cache",
     "TRITON_MPS_CPU_CACHE_DIR": os.environ.get("TRITON_MPS_CPU_CACHE_DIR") or "stand-in-cache",
-    **dict.fromkeys(("TRITON_MPS_DEVICE", "TRITON_MPS_PLAIN", "TRITON_MPS_THREAD_ORDER")),
+    **dict.fromkeys(f"TRITON_MPS_{name}" for name in ("DEVICE", "PLAIN", "THREAD_ORDER", "METALLIB", "IN_ORDER")),
 }
 TORCH_SECONDS = 300  # macOS scans a newly installed library before it first loads
 NAME_THE_GPU = "from torch.backends import mps; print(mps.get_name() if mps.is_available() else '')"
@@ -39,9 +39,10 @@ def plan(liger: Path | None = None) -> Suite:
         source = Cases("Run triton-msl's source on the GPU", (MSL_SOURCE,), ENVIRONMENT)
         launch = Cases("Launch kernels through Triton", (LAUNCH,), ENVIRONMENT)
         return Suite(gpu, "", (source, launch), MSL_LIT_TESTS, last_line)
-    cases = [Cases("Launch kernels through Triton", EVERYTHING, {**ENVIRONMENT, "TRITON_MPS_METALLIB": "0"})]
+    cases = [Cases("Launch kernels through Triton", EVERYTHING, ENVIRONMENT)]
     if diagnosis.can_build_metallib:
-        cases.append(Cases("Launch them again, from libraries that Xcode built", (KERNELS,), ENVIRONMENT))
+        by_xcode = {**ENVIRONMENT, "TRITON_MPS_METALLIB": "1"}
+        cases.append(Cases("Launch them again, from libraries that Xcode built", (KERNELS,), by_xcode))
     return Suite(gpu, "", tuple(cases), LIT_TESTS, last_line, finale=_training(liger, {}))
 
 
@@ -52,8 +53,7 @@ def plan_compiling() -> Suite:
     diagnosis = probe.probe_compiler(probe.PATIENT_SECONDS)
     if not diagnosis.can_build_metallib:
         raise SmokeError(diagnosis.summary, diagnosis.fix or "use a Mac with Xcode")
-    environment = {**ENVIRONMENT, "TRITON_MPS_METALLIB": "0"}
-    cases = Cases("Compile each kernel with Apple's compiler", ("triton_smoke.metal.test_apple_compiler",), environment)
+    cases = Cases("Compile each kernel with Apple's compiler", ("triton_smoke.metal.test_apple_compiler",), ENVIRONMENT)
     last_line = f"Apple's compiler accepted every kernel ({diagnosis.summary}). None was run."
     return Suite(None, "--compile-only runs no kernel", (cases,), None, last_line)
 

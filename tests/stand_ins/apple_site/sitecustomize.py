@@ -1,4 +1,7 @@
-"""Makes both Metal backends and triton-smoke believe that this Python runs on the Mac that $STAND_IN_MAC describes."""
+"""Makes both Metal backends and triton-smoke believe that this Python runs on the Mac that $STAND_IN_MAC describes.
+
+Its GPU is simulated_mps, which PyTorch loads by itself.
+"""
 
 import json
 import os
@@ -6,7 +9,6 @@ import platform
 import sys
 from pathlib import Path
 
-import apple_mps
 import apple_pyobjc
 
 from triton_smoke.metal import probe
@@ -16,13 +18,12 @@ MAC = json.loads(Path(os.environ["STAND_IN_MAC"], "mac.json").read_text())
 
 def for_metal_code(stand_in, real):
     """PyTorch and Triton must keep loading their Linux libraries, so only these callers are told otherwise."""
-    deceived = ("triton_apple.toolchain", "triton_apple.backend.", "triton_msl.", "triton_smoke.metal.")
+    deceived = ("triton_msl.", "triton_smoke.metal.", "triton_apple.")
     return lambda: stand_in if sys._getframe(1).f_globals["__name__"].startswith(deceived) else real
 
 
 platform.system = for_metal_code("Darwin", platform.system())
 platform.machine = for_metal_code("arm64", platform.machine())
 probe._has_mps = lambda torch: True  # it would read a Mach-O library
-apple_mps.install(MAC)
 if MAC["pyobjc"]:
     apple_pyobjc.install(MAC)
