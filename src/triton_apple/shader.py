@@ -23,6 +23,17 @@ MAX_THREADS = 1024
 THREADGROUP_BYTES = 32 << 10
 LOG_START = 3
 HEADER_WORDS = 5  # of a record, before its values
+NO_FUSION = "#pragma METAL fp contract(off)\n"
+
+# The parts of Metal that the option `without` can keep out of the generated code.
+FEATURES = (
+    "simd_matrices",  # simdgroup_matrix and its functions
+    "simd_shuffles",  # simd_shuffle_xor
+    "simd_reductions",  # simd_sum, simd_max and simd_min
+    "vector_accesses",  # loads and stores of two or four elements at once
+    "bfloat_casts",  # the type bfloat
+    "float_atomics",  # atomic_float
+)
 
 # The MSL type in which each of TTIR's element types lies in memory. Those that Metal lacks are held as their bits.
 STORAGE = {

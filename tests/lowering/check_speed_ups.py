@@ -39,7 +39,7 @@ def scaled(stride, n, **options):
 
 def test_indices_masks_and_small_loads_never_cross_threads():
     compiled = scaled(64, 48)
-    assert compiled.metadata.shared == 0
+    assert compiled.metadata.shader["threadgroup_bytes"] == 0
     assert [line for line in compiled.asm["msl"].split("\n") if "barrier" in line and "tt_overlap" not in line] == []
 
 

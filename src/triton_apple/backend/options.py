@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from typing import Any
 
-from triton_apple.shader import Unsupported
+from triton_apple.shader import FEATURES, Unsupported
 
 
 @dataclass(frozen=True)
@@ -12,7 +12,7 @@ class MPSOptions:
     arch: str
     num_warps: int = 4
     plain: bool = False  # the reference placement of values, with no optimization
-    without: tuple[str, ...] = ()  # features of Metal that the generated code must not use
+    without: tuple[str, ...] = ()  # those of shader.FEATURES that the generated code must not use
     in_order: bool | None = None  # whether programs run one after another; None leaves it to the compiler
     debug: bool = False
     sanitize_overflow: bool = True
@@ -54,6 +54,10 @@ class MPSOptions:
     def __post_init__(self) -> None:
         if self.num_warps <= 0 or self.num_warps & (self.num_warps - 1):
             raise ValueError(f"num_warps must be a power of 2, not {self.num_warps}")
+        if isinstance(self.without, str) or not set(self.without) <= set(FEATURES):
+            raise ValueError(f"without must be a tuple of names from {', '.join(FEATURES)}, not {self.without!r}")
+        # Metadata holds a list. Equal choices must also give one cache key.
+        object.__setattr__(self, "without", tuple(sorted(set(self.without))))
         if self.launch_cooperative_grid:
             what = "launch_cooperative_grid: Metal does not promise to run a grid's programs at the same time"
             raise Unsupported(what, "split the kernel where its programs wait for each other")

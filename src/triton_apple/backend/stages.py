@@ -15,8 +15,7 @@ from triton_apple import settings, signature, toolchain
 from triton_apple.backend.options import MPSOptions
 from triton_apple.errors import MPSError
 from triton_apple.shader import MAX_THREADS, Unsupported
-
-NO_FUSION = "#pragma METAL fp contract(off)\n"
+from triton_apple.shader import NO_FUSION as NO_FUSION
 
 
 @functools.cache
@@ -44,9 +43,7 @@ def make_msl(module: Any, metadata: dict[str, Any], options: MPSOptions) -> str:
         raise OutOfResources(options.num_warps * options.warp_size, MAX_THREADS, "threads")
     # Triton skips the first stage for a file of TTIR.
     text = module if isinstance(module, str) else make_ttir(module, metadata)
-    shader = codegen.generate(text, options.num_warps, options.plain)
-    if not options.enable_fp_fusion:
-        shader = dataclasses.replace(shader, preamble=NO_FUSION + shader.preamble)
+    shader = codegen.generate(text, options.num_warps, options.plain, options.without, options.enable_fp_fusion)
     if (buffers := signature.buffer_count(shader, signature.bind(shader))) > signature.MAX_BUFFERS:
         what = f"the arguments of {shader.name} need {buffers} buffers, and Metal has {signature.MAX_BUFFERS}"
         raise Unsupported(what, "pass fewer tensors, by stacking those of one type", _first_location(text))

@@ -1,24 +1,30 @@
 """From a kernel's TTIR to the body of a Metal kernel."""
 
+from collections.abc import Collection
+
 from triton_apple import ttir
 from triton_apple.codegen import barriers, library, refusals
 from triton_apple.codegen.buffers import Buffers
 from triton_apple.codegen.emitter import Emitter
 from triton_apple.codegen.placement import Placement, thread_count
+from triton_apple.codegen.policy import Policy
 from triton_apple.codegen.source import Source
 from triton_apple.codegen.strides import Strides
 from triton_apple.shader import Parameter, Shader
 
 
-def generate(text: str, num_warps: int = 4, plain: bool = False) -> Shader:
+def generate(
+    text: str, num_warps: int = 4, plain: bool = False, without: Collection[str] = (), fusion: bool = True
+) -> Shader:
     """`plain` turns off every choice that is made for speed, which gives the reference for the quicker code."""
+    policy = Policy.of(plain, without, fusion)
     kernel = ttir.load_kernel(text)
     buffers, strides = Buffers(kernel), Strides(kernel)
     refusals.check(kernel, buffers)
-    source = Source(thread_count(kernel.body, num_warps), plain)
-    emitter = Emitter(source, Placement(kernel.body, strides, source.threads, plain), buffers, strides)
+    source = Source(thread_count(kernel.body, num_warps), policy)
+    emitter = Emitter(source, Placement(kernel.body, strides, source.threads, policy), buffers, strides)
     emitter.kernel(kernel)
-    body = "".join(f"{line}\n" for line in barriers.lines(source.finished(), plain))
+    body = "".join(f"{line}\n" for line in barriers.lines(source.finished(), not policy.omits_barriers))
     parameters = (
         Parameter(each.type.pointee, True, i in buffers.written)
         if each.type.target
@@ -28,7 +34,7 @@ def generate(text: str, num_warps: int = 4, plain: bool = False) -> Shader:
     return Shader(
         name=kernel.attributes["name"],
         parameters=tuple(parameters),
-        preamble=library.preamble(body),
+        preamble=library.preamble(body, policy),
         body=body,
         threads=source.threads,
         threadgroup_bytes=source.scratch_bytes,

@@ -6,8 +6,9 @@ computed too.
 
 from collections.abc import Sequence
 
-from triton_apple.codegen import math_library
+from triton_apple.codegen import division, math_library
 from triton_apple.codegen.elements import ELEMENTS, Operand, bits_of, from_bits, literal, msl
+from triton_apple.codegen.policy import Policy
 from triton_apple.ttir.builder import INTEGER_TESTS
 from triton_apple.ttir.ir import POINTER, Op, Value
 
@@ -15,10 +16,6 @@ TEMPLATES = {
     "arith.addi": "{0:u} + {1:u}",
     "arith.subi": "{0:u} - {1:u}",
     "arith.muli": "{0:u} * {1:u}",
-    "arith.divsi": "{1:s} == 0 ? 0 : {1:s} == -1 ? 0 - {0:u} : {0:s} / {1:s}",
-    "arith.remsi": "{1:s} == 0 || {1:s} == -1 ? 0 : {0:s} % {1:s}",
-    "arith.divui": "{1:u} == 0 ? 0 : {0:u} / {1:u}",
-    "arith.remui": "{1:u} == 0 ? 0 : {0:u} % {1:u}",
     "arith.andi": "{0} & {1}",
     "arith.ori": "{0} | {1}",
     "arith.xori": "{0} ^ {1}",
@@ -45,7 +42,7 @@ TEMPLATES = {
     "tt.precise_divf": "precise::divide({0:f}, {1:f})",
     "tt.precise_sqrt": "precise::sqrt({0:f})",
     "tt.clampf": "fmin(fmax({0:f}, {1:f}), {2:f})",
-    "math.absf": "fabs({0:f})",
+    "math.absf": "tt_abs({0:f})",
     **{
         f"math.{name}": math_library.FUNCTIONS[name].template
         for name in ("ceil", "cos", "erf", "exp", "exp2", "floor", "fma", "log", "log2", "rsqrt", "sin", "sqrt")
@@ -77,6 +74,7 @@ ORDERED_TESTS = (
 FLOAT_TESTS = (*ORDERED_TESTS, *(f"!({ORDERED_TESTS[i]})" for i in (6, 5, 4, 3, 2, 1, 7, 0)))  # in MLIR's order
 TOWARD_ZERO = 0
 OTHERS = (
+    *division.OPERATORS,
     "arith.cmpi",
     "arith.cmpf",
     "arith.select",
@@ -88,7 +86,7 @@ OTHERS = (
 ELEMENTWISE = frozenset({*TEMPLATES, *OTHERS})
 
 
-def expression(op: Op, texts: Sequence[str], plain: bool) -> str:
+def expression(op: Op, texts: Sequence[str], policy: Policy) -> str:
     """One element of the result, from one element of each operand."""
     operands = [Operand(text, value.type.element) for text, value in zip(texts, op.operands, strict=True)]
     element = op.result.type.element
@@ -106,7 +104,7 @@ def expression(op: Op, texts: Sequence[str], plain: bool) -> str:
         case "tt.addptr":
             size = ELEMENTS[op.result.type.pointee].bytes
             return f"(long)({operands[0]:u} + (ulong)(long){operands[1]:s} * {size})"
-    exact = _template(op, plain).format(*operands)
+    exact = _template(op, policy).format(*operands)
     if op.result.type.is_float:
         held = ELEMENTS[element]
         return (held.toward_zero if op.attributes.get("rounding") == TOWARD_ZERO else held.from_float).format(exact)
@@ -115,37 +113,26 @@ def expression(op: Op, texts: Sequence[str], plain: bool) -> str:
     return f"(bool)(({exact}) & 1)" if element == "i1" else f"({msl(element)})({exact})"
 
 
-def _template(op: Op, plain: bool) -> str:
-    if op.name == "arith.divf" and not plain and _is_repeated(op.operands[1]):
+def _template(op: Op, policy: Policy) -> str:
+    if op.name == "arith.divf" and policy.simplifies_arithmetic and _is_repeated(op.operands[1]):
         return "tt_divide_by_shared({0:f}, {1:f})"
     if op.name == "tt.extern_elementwise":
         return math_library.function_for(op).template
-    if op.name == "math.exp" and not plain:  # as Triton has it on NVIDIA's GPUs; libdevice's exp is the precise one
+    if (
+        op.name == "math.exp" and policy.simplifies_arithmetic
+    ):  # as Triton has it on NVIDIA's GPUs; libdevice's exp is the precise one
         return "precise::exp2({0:f} * 1.44269504f)"
     if op.name == "tt.mulhiui" and op.result.type.element == "i64":
         return "tt_mulhi_long({0:u}, {1:u})"
     if op.name == "tt.clampf" and op.attributes.get("propagateNan"):
         return "tt_minimum(tt_maximum({0:f}, {1:f}), {2:f})"
-    if (
-        op.name in ("arith.divsi", "arith.remsi")
-        and isinstance(divisor := op.operands[1].constant, int)
-        and divisor > 0
-    ):
-        if op.name == "arith.divsi":
-            return "{0:s} / {1:s}"
-        return "tt_opaque({0:s}) % {1:s}" if _trips_apples_compiler(op, divisor) else "{0:s} % {1:s}"
+    if op.name in division.OPERATORS:
+        return division.template(op)
     return TEMPLATES[op.name]
 
 
 def _is_repeated(value: Value) -> bool:
     return value.op is not None and value.op.name in ("tt.splat", "tt.broadcast", "arith.constant")
-
-
-def _trips_apples_compiler(remainder: Op, divisor: int) -> bool:
-    """It miscompiles (x / 65536) % n, where n is no power of two: pytorch#175481."""
-    quotient = remainder.operands[0].op
-    is_quotient = quotient is not None and quotient.name == "arith.divsi" and quotient.operands[1].constant == 65536
-    return is_quotient and divisor & divisor - 1 != 0 and remainder.result.type.element == "i32"
 
 
 def constant(op: Op) -> str:

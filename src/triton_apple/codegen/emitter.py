@@ -70,13 +70,13 @@ class Emitter:
 
     def _elementwise(self, op: Op, layout: Layout, tiles: list[Tile]) -> list[Tile]:
         """Slots that are known to get the same result share one computation."""
-        alike = () if self.source.plain else self.strides.constant_bits(op.result)
+        alike = self.strides.constant_bits(op.result) if self.source.policy.simplifies_arithmetic else ()
         varying = {bit for tile in tiles for bit in tile.varying_bits if bit not in alike}
         shared = [bit for bit in layout.slots if bit not in varying]
         given = [tile.sliced(shared) for tile in tiles]
 
         def one(slot: str) -> str:
-            return arithmetic.expression(op, at(given, slot), self.source.plain)
+            return arithmetic.expression(op, at(given, slot), self.source.policy)
 
         result = self.source.compute(op.result.type.element, layout.without(shared), one, *given)
         return [result.viewed(layout, surviving(layout.bits, shared))]
@@ -167,11 +167,10 @@ class Emitter:
         (counter, *carried), variables = op.body.arguments, self._variables(merges(op))
         name, kind = self.source.name("i"), msl(counter.type.element)
         self._assign(variables, op.operands[3:])
-        advance = (
-            f"{name} = ({kind})((ulong){name} + (ulong){step})"
-            if kind == "long"
-            else f"{name} = ({kind})((uint){name} + (uint){step})"
-        )
+        if kind == "long":  # Apple's compiler has been seen to crash on working out such a loop's trips in advance
+            advance = f"{name} = tt_opaque_long((long)((ulong){name} + (ulong){step}))"
+        else:
+            advance = f"{name} = ({kind})((uint){name} + (uint){step})"
         with self.source.nest(f"for ({kind} {name} = {low}; {name} < {high}; {advance})", "loop"):
             self._bind(counter, name)
             self._read(carried, variables)

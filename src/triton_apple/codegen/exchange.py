@@ -48,7 +48,7 @@ def convert(source: Source, tile: Tile, layout: Layout) -> Tile:
 def from_partner(source: Source, tile: Tile, thread_bit: int) -> Tile:
     """What the thread that differs in one bit holds."""
     layout = tile.layout
-    if thread_bit >= LANE_BITS or source.plain:
+    if thread_bit >= LANE_BITS or not source.policy.simd_shuffles:
         bit = layout.threads[thread_bit]
         assert bit is not None
         return fetch(source, tile, layout, lambda slot: f"{layout.index(slot)} ^ {1 << bit}")

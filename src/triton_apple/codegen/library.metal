@@ -1,5 +1,6 @@
 // What Triton has and Metal 3.1 lacks. A kernel gets only the functions that it calls.
-// Each is one paragraph, and comes after those that it calls.
+// Each is one paragraph, and comes after those that it calls. A paragraph that starts with "Without FEATURE:"
+// replaces the function of the same name when that feature is turned off.
 
 static inline float tt_from_bf16(ushort bits) {
   return as_type<float>((uint)bits << 16);
@@ -7,6 +8,12 @@ static inline float tt_from_bf16(ushort bits) {
 
 static inline ushort tt_to_bf16(float x) {
   return as_type<ushort>((bfloat)x);
+}
+
+// Without bfloat_casts: adding just under half of the last place, and one more to an odd value, rounds ties to even.
+static inline ushort tt_to_bf16(float x) {
+  uint bits = as_type<uint>(x);
+  return (ushort)(isnan(x) ? 0x7fffu : (bits + 0x7fffu + ((bits >> 16) & 1u)) >> 16);
 }
 
 static inline ushort tt_bf16_toward_zero(float x) {
@@ -62,9 +69,25 @@ static inline ulong tt_mulhi_long(ulong a, ulong b) {
   return a1 * b1 + (middle >> 32) + ((a0 * b1 + (uint)middle) >> 32);
 }
 
+// Each of these three hides a value from Apple's optimiser, where it is known to go wrong.
 static inline int tt_opaque(int x) {
   volatile int hidden = x;
   return hidden;
+}
+
+static inline uint tt_opaque_uint(uint x) {
+  volatile uint hidden = x;
+  return hidden;
+}
+
+static inline long tt_opaque_long(long x) {
+  volatile long hidden = x;
+  return hidden;
+}
+
+// An M4 has been seen to drop `fabs` before a logarithm (pytorch#145740), so the sign is cleared as an integer's bit.
+static inline float tt_abs(float x) {
+  return as_type<float>(as_type<uint>(x) & 0x7fffffffu);
 }
 
 // For a divisor that many elements share: its reciprocal is worked out once, and the remainder corrects each product.
@@ -137,7 +160,7 @@ static inline float tt_erf(float x) {
 
 // Newton's method, from a guess that has the right slope at 0 and the right growth near 1.
 static inline float tt_erfinv(float x) {
-  float y = fabs(x);
+  float y = tt_abs(x);
   if (!(y < 1.0f)) return y == 1.0f ? copysign(INFINITY, x) : NAN;
   if (y < 1e-4f) return 0.886226925f * x;
   float r = 0.886226925f * precise::sqrt(-tt_log1p(y) - tt_log1p(-y));
@@ -159,19 +182,19 @@ static inline float tt_lgamma(float x) {
   float w = 1.0f / (z * z);
   float series = fma(fma(fma(-1.0f / 1680.0f, w, 1.0f / 1260.0f), w, -1.0f / 360.0f), w, 1.0f / 12.0f) / z;
   float y = (z - 0.5f) * precise::log(z) - z + 0.918938533f + series - precise::log(product);
-  return x < 0.5f ? 1.14472989f - precise::log(fabs(precise::sinpi(x))) - y : y;
+  return x < 0.5f ? 1.14472989f - precise::log(tt_abs(precise::sinpi(x))) - y : y;
 }
 
 // The sign is settled here, so that Metal's own is only asked about a base that is not negative.
 static inline float tt_pow(float x, float y) {
-  float size = precise::pow(fabs(x), y);
+  float size = precise::pow(tt_abs(x), y);
   if (y != floor(y)) return x < 0.0f && !isinf(x) ? NAN : size;
   return 0.5f * y != floor(0.5f * y) ? copysign(size, x) : size;
 }
 
 static inline float tt_cbrt(float x) {
   if (x == 0.0f || isinf(x)) return x;
-  float r = copysign(precise::pow(fabs(x), 1.0f / 3.0f), x);
+  float r = copysign(precise::pow(tt_abs(x), 1.0f / 3.0f), x);
   return r - (r - x / (r * r)) / 3.0f;
 }
 

@@ -26,7 +26,7 @@ FUNCTIONS = {
     **_calls("precise::", "atan2 fmod", 2),
     **_calls("tt_", "cbrt erf erfc erfcx erfinv expm1 lgamma log1p"),
     **_calls("tt_", "hypot nextafter pow", 2),
-    "abs": Function("fabs({0:f})"),
+    "abs": Function("tt_abs({0:f})"),
     "nearbyint": Function("rint({0:f})"),
     "normcdf": Function("0.5f * tt_erfc(-0.707106781f * {0:f})"),
     "rcbrt": Function("1.0f / tt_cbrt({0:f})"),

@@ -83,7 +83,7 @@ class Memory:
 
     def _vector_slot_bits(self, op: Op, layout: Layout) -> list[int]:
         pointers = op.operands[0]
-        axis = None if self.source.plain else self.strides.vector_axis(pointers, mask_of(op))
+        axis = self.strides.vector_axis(pointers, mask_of(op)) if self.source.policy.vector_accesses else None
         inside = []
         for bit in () if axis is None else axis_bits(pointers.type.shape, axis)[: log2(RUN)]:
             if bit not in layout.slots:
@@ -99,7 +99,7 @@ class Memory:
         source.line(Access(self.buffers.of(op.operands[0]), kind if commutes else "write"))
         layout = pointers.layout
         result = source.compute(element, layout, lambda _: literal(0, element))
-        is_native = ELEMENTS[element].bytes == 4 and kind != "cas" and not (element == "f32" and kind in ("min", "max"))
+        is_native = self._is_native(kind, element)
         update: Callable[[str, str, str, list[str]], str] = self._natively if is_native else self._by_swapping
         with (
             source.repeat(layout.slot_count) as slot,
@@ -108,6 +108,11 @@ class Memory:
             address = self.buffers.address(op.operands[0], pointers[slot])
             source.line(f"{result[slot]} = {update(kind, element, address, at(operands, slot))};")
         return exchange.fetch(source, result, layout, layout.index) if is_used and layout.has_copies else result
+
+    def _is_native(self, kind: str, element: str) -> bool:
+        if element == "f32" and kind in FLOAT_UPDATES:
+            return kind == "fadd" and self.source.policy.float_atomics
+        return ELEMENTS[element].bytes == 4 and kind != "cas"
 
     def _natively(self, kind: str, element: str, address: str, operands: list[str]) -> str:
         atom, function = NATIVE_ATOMICS[kind]

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from triton_apple.codegen import layout as layouts
 from triton_apple.codegen.arithmetic import ELEMENTWISE
 from triton_apple.codegen.layout import LANE_BITS, Layout, axis_bits, log2
+from triton_apple.codegen.policy import Policy
 from triton_apple.codegen.strides import RUN, Strides
 from triton_apple.shader import MAX_THREADS
 from triton_apple.ttir.ir import ACCESSES, CONTROL, TERMINATORS, VIEWS, Block, Merge, Op, Value, deciders, merges
@@ -58,8 +59,9 @@ def commutative_combiner(reduction: Op) -> str | None:
 
 
 class Placement:
-    def __init__(self, body: Block, strides: Strides, threads: int, plain: bool) -> None:
-        self.strides, self.threads, self.plain = strides, threads, plain
+    def __init__(self, body: Block, strides: Strides, threads: int, policy: Policy) -> None:
+        self.strides, self.threads, self.plain = strides, threads, not policy.propagates_layouts
+        self.policy = policy
         ops = list(body.walk())
         self.largest = _largest(body)
         self.chains_dots = sum(op.name == "tt.dot" for op in ops) > 1
@@ -95,7 +97,7 @@ class Placement:
         left, right, total = (each.type for each in dot.operands)
         edges = (left.size + right.size) // left.shape[-1]
         fits = min(*total.shape[-2:], left.shape[-1]) >= FRAGMENT and edges <= MOST_MATRIX_EDGES
-        return fits and total.is_float and not self.plain
+        return fits and total.is_float and self.policy.simd_matrices
 
     def _alike(self, op: Op, layout: Layout) -> list[Layout]:
         return [layout if each.type.size > 1 else self.scalar for each in op.operands]

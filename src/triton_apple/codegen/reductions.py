@@ -38,9 +38,9 @@ def reduce(source: Source, tiles: list[Tile], axis: range, combine: Combine, com
         builtin = ACROSS_LANES.get((combiner or "", tiles[0].element))
         if any(bit in remaining() for bit in layout.slots):
             tiles = _through_slots(source, tiles, remaining(), combine)
-        elif builtin and holders[:LANE_BITS] == list(range(LANE_BITS)) and not source.plain:
+        elif builtin and holders[:LANE_BITS] == list(range(LANE_BITS)) and source.policy.simd_reductions:
             tiles = [_across_all_lanes(source, tiles[0], builtin)]
-        elif holders[0] < LANE_BITS or source.plain:
+        elif holders[0] < LANE_BITS or not source.policy.simd_shuffles:
             tiles = _with_partner(source, tiles, holders[0], combine)
         else:
             tiles = [exchange.convert(source, tile, _onto_lanes(layout, remaining())) for tile in tiles]

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from triton_apple.codegen.elements import msl
 from triton_apple.codegen.layout import BitMap, Layout, inverse, joined, moved_bits, surviving
+from triton_apple.codegen.policy import Policy
 from triton_apple.shader import THREADGROUP_BYTES
 
 SCRATCH = -1  # threadgroup memory, among the numbers of the buffers
@@ -79,8 +80,8 @@ class Tile:
 
 
 class Source:
-    def __init__(self, threads: int, plain: bool) -> None:
-        self.threads, self.plain = threads, plain
+    def __init__(self, threads: int, policy: Policy) -> None:
+        self.threads, self.policy = threads, policy
         self.scratch_bytes = 0
         self._statements: list[Statement] = []
         self._numbers = count()
