@@ -25,11 +25,13 @@ class MPSDriver(DriverBase):  # type: ignore[misc]
 
     def __init__(self, device: Device | None = None) -> None:
         from triton_apple.runtime import devices, launcher
+        from triton_apple.safety import fallbacks
 
         super().__init__()
         self.device = device or (devices.CPUStandIn() if settings.uses_the_cpu() else devices.AppleGPU())
         self.utils = launcher.Loader(self.device)
-        self.launcher_cls = functools.partial(launcher.Launcher, self.device)
+        on_a_mac = isinstance(self.device, devices.AppleGPU)
+        self.launcher_cls = functools.partial(fallbacks.CarefulLauncher if on_a_mac else launcher.Launcher, self.device)
 
     @classmethod
     def is_active(cls) -> bool:
@@ -76,9 +78,9 @@ class MPSDriver(DriverBase):  # type: ignore[misc]
         return functools.partial(timing.do_bench, self.device)
 
     def get_device_interface(self) -> Any:
-        from triton_apple.runtime import timing
+        from triton_apple.runtime import device_module
 
-        return timing.DeviceInterface(self.device)
+        return device_module
 
     def get_empty_cache_for_benchmark(self) -> None:
         """The host's clock would count the clearing of a cache as part of the kernel, so none is cleared."""

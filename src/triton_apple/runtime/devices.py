@@ -3,15 +3,30 @@
 import abc
 import array
 import contextlib
+import functools
+import itertools
 import re
 from collections.abc import Sequence
 from typing import Any
+
+from triton_apple.errors import MPSError
+
+MARKER = """kernel void tt_marker(device int* out [[buffer(0)]], constant long& number [[buffer(1)]]) {
+  *out = (int)number;
+}
+"""
+FIRST_MARK = 0x4D41_0000  # any number that memory is unlikely to hold by chance
+
+
+class GPUAbortError(MPSError):
+    """macOS gave up on work that had been sent to the GPU."""
 
 
 class Device(abc.ABC):
     """Runs MSL on PyTorch's tensors of one type of device."""
 
     torch_type: str
+    name = "Apple GPU"
     arch = "apple"
     cores = 8  # the fewest that an Apple GPU commonly has; libraries size their grids by it
     has_real_timing = True
@@ -60,7 +75,9 @@ class AppleGPU(Device):
         import torch
 
         self._mps = torch.mps
-        chip = re.search(r"\bM\d+(?: (?:Pro|Max|Ultra))?", torch.backends.mps.get_name())
+        self._marks = itertools.count(FIRST_MARK)
+        self.name = torch.backends.mps.get_name()
+        chip = re.search(r"\bM\d+(?: (?:Pro|Max|Ultra))?", self.name)
         if chip:  # a virtual machine's GPU has no such name
             self.arch = "apple-" + chip[0].lower().replace(" ", "-")
             with contextlib.suppress(RuntimeError):  # it asks the I/O registry, which a sandbox may hide
@@ -74,6 +91,33 @@ class AppleGPU(Device):
             return self._mps.load_metallib(metallib)
         return self.compile_shader(source)
 
+    @functools.cached_property
+    def _marker(self) -> Any:
+        return self.compile_shader(MARKER).tt_marker
+
+    @property
+    def simd_width(self) -> int:
+        return int(self._marker.thread_execution_width)
+
+    def read_words(self, words: Any, count: int) -> Sequence[int]:
+        self.synchronize()  # or the log of an aborted kernel would read as if no assertion had failed
+        return super().read_words(words, count)
+
+    def synchronize(self) -> None:
+        """Raises if the work that it waited for was aborted, as far as that can be told.
+
+        PyTorch never asks whether a command buffer ran to its end. So this adds one more kernel to it, which writes a
+        fresh number, and reads that back. It cannot see an abort in a buffer that PyTorch had already sent off.
+        """
+        import torch
+
+        mark, number = torch.empty(1, dtype=torch.int32, device="mps"), next(self._marks)
+        self._marker(mark, number, threads=1, group_size=1)
+        if mark.item() != number:
+            what = "the GPU did not finish its work, so the tensors that it was writing hold wrong numbers"
+            fix = "macOS stops a kernel that uses a bad address or runs for seconds: check the masks, or split the work"
+            raise GPUAbortError(what, fix)
+
 
 class _HostWords(array.array):  # type: ignore[type-arg]
     def data_ptr(self) -> int:
@@ -84,6 +128,7 @@ class CPUStandIn(Device):
     """Needs no PyTorch: a tensor is anything with `dtype` and `data_ptr()`."""
 
     torch_type = "cpu"
+    name = "CPU stand-in for an Apple GPU"
     arch = "apple-stand-in"
     has_real_timing = False
 

@@ -1,13 +1,13 @@
 """Times kernels by the host's clock. PyTorch's MPS events can hang, or come back in the wrong order."""
 
 import functools
+import math
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from triton.testing import _summarize_statistics
-
-from triton_apple.runtime.devices import Device
+from triton_apple.runtime.devices import Device, GPUAbortError
 
 SAMPLES = 10
 
@@ -17,13 +17,24 @@ class Event:
 
     def __init__(self, device: Device, enable_timing: bool = True) -> None:
         self.synchronize = device.synchronize
-        self._seconds = 0.0
+        self._is_timed = enable_timing
+        self._seconds: float | None = None
 
-    def record(self) -> None:
+    def record(self, stream: Any = None) -> None:
+        if self._is_timed:
+            self.synchronize()
+            self._seconds = time.perf_counter()
+
+    def wait(self, stream: Any = None) -> None:
+        """There is one queue, so later work waits by itself."""
+
+    def query(self) -> bool:
         self.synchronize()
-        self._seconds = time.perf_counter()
+        return True
 
     def elapsed_time(self, end: "Event") -> float:
+        if self._seconds is None or end._seconds is None:
+            raise ValueError("to be timed, both events must be made with enable_timing=True, and recorded")
         return (end._seconds - self._seconds) * 1000
 
 
@@ -44,7 +55,19 @@ def do_bench(
     return_mode: str = "mean",
 ) -> Any:
     """The autotuner's timer, in milliseconds. A round trip takes longer than many kernels, so a sample is a batch."""
+    from triton.testing import _summarize_statistics
 
+    device.synchronize()  # an abort of earlier work is not this call's, and must reach the user
+    try:
+        times = _samples(device, call, warmup, rep)
+    except GPUAbortError as error:
+        # Having stopped early, it would otherwise look like the quickest candidate.
+        warnings.warn(f"While a kernel was being timed, {error}", RuntimeWarning, stacklevel=2)
+        return [math.inf] * len(quantiles) if quantiles and len(quantiles) > 1 else math.inf
+    return _summarize_statistics(times, quantiles, return_mode)
+
+
+def _samples(device: Device, call: Callable[[], object], warmup: float, rep: float) -> list[float]:
     def milliseconds_each(count: int) -> float:
         start, end = Event(device), Event(device)
         start.record()
@@ -60,4 +83,4 @@ def do_bench(
         calls = max(1, int(rep / estimate))
         samples = min(SAMPLES, calls)
         times = [milliseconds_each(calls // samples) for _ in range(samples)]
-    return _summarize_statistics(times, quantiles, return_mode)
+    return times
