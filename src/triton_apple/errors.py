@@ -18,3 +18,15 @@ class DeviceAssertionError(RuntimeError):
 
 class KernelFault(RuntimeError):
     """On the CPU stand-in, a kernel did something whose result Metal leaves undefined."""
+
+
+class DeadlockError(MPSError):
+    """While programs ran in order, one waited for another that had yet to start."""
+
+
+class MisplacedTensorError(MPSError, ValueError):
+    """A tensor is on another device. Triton raises a ValueError for that on other GPUs."""
+
+
+class InOrderWarning(RuntimeWarning):
+    """A kernel's programs run one after another, which is right but slow."""

@@ -5,23 +5,25 @@ forbids overlapping buffers. Whoever writes the signature must declare these nam
 
     tt_a0, tt_a1, ...   one for each parameter: `device T*` for a pointer and `T` for a scalar, with T from STORAGE
     tt_thread           uint, the thread's index in its threadgroup
-    tt_program          uint3, the threadgroup's position in the grid
-    tt_programs         uint3, the size of the grid in threadgroups
+    tt_program          uint3, the program's position in the grid
+    tt_programs         uint3, the size of the grid in programs
     tt_overlap          const bool, true if a tensor that is written shares memory with another argument
     tt_log              device atomic_uint*, only if the shader has reports
 
 The log starts zeroed, but for word 1, which holds its length in words. Word 0 counts the words that records have asked
 for; they start at word LOG_START, and those that do not fit are left out. A record is the number of its report, the
 program's x, y and z, the element's row-major index, and two words for each value, low one first, holding the bits of
-its storage type. Word 2 is one more than the number of an assertion that failed, so that a full log cannot hide it.
+its storage type. Word 2 is one more than the number of a report that failed, so that a full log cannot hide it.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 MAX_THREADS = 1024
 THREADGROUP_BYTES = 32 << 10
 LOG_START = 3
+FAILURE_WORD = 2
 HEADER_WORDS = 5  # of a record, before its values
 NO_FUSION = "#pragma METAL fp contract(off)\n"
 
@@ -64,9 +66,9 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Report:
-    """A `device_assert` or `device_print` in the kernel."""
+    """A `device_assert` or `device_print` in the kernel, or a loop that may wait in vain."""
 
-    kind: Literal["assert", "print"]
+    kind: Literal["assert", "print", "wait"]
     text: str
     location: str
     shape: tuple[int, ...] = ()
@@ -83,6 +85,17 @@ class Shader:
     threads: int  # in each threadgroup: a power of two from 32 to 1024
     threadgroup_bytes: int
     reports: tuple[Report, ...] = ()
+    in_order: bool = False  # whether each program is a dispatch of its own, which ends before the next starts
+    why_in_order: str = ""  # for a warning, unless the user asked for it
+    # Two parameters, and why the programs must run in order if those share memory.
+    in_order_if_overlapping: tuple[tuple[int, int, str], ...] = ()
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "Shader":
+        """From what `dataclasses.asdict` gave, and Triton kept in the kernel's metadata."""
+        parameters = tuple(Parameter(**parameter) for parameter in fields["parameters"])
+        reports = tuple(Report(**report) for report in fields["reports"])
+        return cls(**{**fields, "parameters": parameters, "reports": reports})
 
 
 class Unsupported(Exception):

@@ -2,6 +2,7 @@
 
 Arguments take buffers in their own order. PyTorch passes an int as 64 bits and a float as 32, so every scalar but a
 float32 travels as a `long` that holds its bits. If that would take too many buffers, the scalars share one array.
+Programs that run in order always have that array, and it ends with their position and the grid's size.
 The log, if there is one, comes last.
 """
 
@@ -31,19 +32,24 @@ class Binding:
     packed: Sequence[int]  # in one array, in the buffer after those
     # Metal's buffers must not overlap. These pointers travel as a distance in bytes from the one that they map to.
     aliases: Mapping[int, int]
+    in_order: bool = False
+
+    @property
+    def has_array(self) -> bool:
+        return bool(self.packed) or self.in_order
 
 
-def bind(shader: Shader, aliases: Mapping[int, int] | None = None) -> Binding:
-    aliases = aliases or {}
+def bind(shader: Shader, aliases: Mapping[int, int] | None = None, in_order: bool = False) -> Binding:
+    aliases, in_order = aliases or {}, in_order or shader.in_order
     everything = range(len(shader.parameters))
-    if len(everything) + bool(shader.reports) <= MAX_BUFFERS:
+    if len(everything) + bool(shader.reports) <= MAX_BUFFERS and not in_order:
         return Binding(everything, (), aliases)
     pointers = [index for index in everything if shader.parameters[index].is_pointer and index not in aliases]
-    return Binding(pointers, [index for index in everything if index not in pointers], aliases)
+    return Binding(pointers, [index for index in everything if index not in pointers], aliases, in_order)
 
 
 def buffer_count(shader: Shader, binding: Binding) -> int:
-    return len(binding.direct) + bool(binding.packed) + bool(shader.reports)
+    return len(binding.direct) + binding.has_array + bool(shader.reports)
 
 
 def entry_point(name: str) -> str:
@@ -66,12 +72,17 @@ def source(shader: Shader, binding: Binding | None = None) -> str:
         else:
             buffers.append(f"constant long& tt_given{index}")
             declarations.append(_unpack(shader, binding, index, f"tt_given{index}"))
-    if binding.packed:
+    if binding.has_array:
         buffers.append("constant long* tt_given")
         declarations += [_unpack(shader, binding, index, f"tt_given[{at}]") for at, index in enumerate(binding.packed)]
+    if binding.in_order:
+        for start, name in ((len(binding.packed), "tt_program"), (len(binding.packed) + 3, "tt_programs")):
+            x, y, z = (f"(uint)tt_given[{start + axis}]" for axis in range(3))
+            declarations.append(f"const uint3 {name} = {{{x}, {y}, {z}}};")
     if shader.reports:
         buffers.append("device atomic_uint* tt_log")
-    inputs = [*(f"{buffer} [[buffer({slot})]]" for slot, buffer in enumerate(buffers)), *BUILT_INS]
+    built_ins = BUILT_INS[:1] if binding.in_order else BUILT_INS
+    inputs = [*(f"{buffer} [[buffer({slot})]]" for slot, buffer in enumerate(buffers)), *built_ins]
     lines = [
         shader.preamble.rstrip("\n"),
         "",

@@ -1,6 +1,7 @@
 """What is refused names its line, and its lawful neighbours are not refused."""
 
 import inspect
+import pickle
 
 import numpy as np
 import pytest
@@ -11,59 +12,60 @@ from triton.language.extra import libdevice
 from lowering.launching import launch
 from triton_apple.shader import Unsupported
 
-
-@triton.jit
-def spins_on_a_lock(x):
-    while tl.atomic_cas(x, 0, 1) == 1:  # here
-        pass
-
-
-@triton.jit
-def polls_with_an_add_of_zero(x):
-    seen = 0
-    while seen < 4:
-        seen = tl.atomic_add(x, 0)  # here
-
-
-@triton.jit
-def polls_with_a_volatile_load(x):
-    while tl.load(x, volatile=True) == 0:  # here
-        pass
-
-
-@triton.jit
-def last_program_sums(x):
-    tl.store(x + 1 + tl.program_id(0), 1)
-    if tl.atomic_add(x, 1) == tl.num_programs(0) - 1:
-        tl.store(x, tl.sum(tl.load(x + 1 + tl.arange(0, 4))))  # here
-
-
-@triton.jit
-def last_program_stays(x):
-    tl.store(x + 1 + tl.program_id(0), 1)
-    if tl.atomic_add(x, 1) != tl.num_programs(0) - 1:
-        return
-    tl.store(x, tl.load(x + 1))  # here
-
-
-@triton.jit
-def last_program_is_unmasked(x):
-    tl.store(x + 1 + tl.program_id(0), 1)
-    is_last = tl.atomic_add(x, 1) == tl.num_programs(0) - 1
-    tl.store(x, tl.load(x + 1, is_last), is_last)  # here
-
-
-@triton.jit
-def last_program_loads_the_count(x):
-    tl.atomic_add(x + 1, 5)
-    tl.atomic_add(x, 1, sem="release")
-    if tl.load(x) == tl.num_programs(0):
-        tl.store(x + 2, tl.load(x + 1))  # here
+TABLE = "made from a number.*\n.*Tables of pointers.*examples/08_grouped_gemm.py"
 
 
 @triton.jit
 def follows_a_stored_address(x):
     tl.store(tl.load(x).to(tl.int64).to(tl.pointer_type(tl.int32)), 1)  # here
+
+
+@triton.jit
+def hides_a_table_behind_a_default(x):
+    address = tl.load(x).to(tl.int64)
+    tl.store(tl.where(address == 0, x, address.to(tl.pointer_type(tl.int32))), 1)  # here
+
+
+@triton.jit
+def hides_a_table_among_integers(x):
+    address = tl.load(x).to(tl.int64)
+    tl.store(tl.where(address == 0, x.to(tl.int64), address).to(tl.pointer_type(tl.int32)), 1)  # here
+
+
+@triton.jit
+def hides_a_table_in_a_loop(x):
+    at = x
+    for _ in range(tl.load(x)):
+        at = tl.load(at).to(tl.int64).to(tl.pointer_type(tl.int32))  # here
+    tl.store(at, 1)
+
+
+@triton.jit
+def hides_a_table_as_an_offset(x):
+    tl.store(x + (tl.load(x).to(tl.int64) - x.to(tl.int64)) // 4, 1)  # here
+
+
+@triton.jit
+def hides_a_table_by_cancelling(x):
+    address = x.to(tl.int64) + tl.load(x).to(tl.int64) - x.to(tl.int64)
+    tl.store(address.to(tl.pointer_type(tl.int32)), 1)  # here
+
+
+@triton.jit
+def hides_a_table_behind_null(x):
+    null = tl.zeros((), tl.int64).to(tl.pointer_type(tl.int32))
+    tl.store(tl.where(tl.load(x) == 0, x, null) + tl.load(x).to(tl.int64) // 4, 1)  # here
+
+
+@triton.jit
+def loads_pointers(x):
+    tl.store(tl.load(x.to(tl.pointer_type(tl.pointer_type(tl.int32)))), 1)  # here
+
+
+@triton.jit
+def fills_the_stack(x):  # here
+    row = tl.load(x + tl.arange(0, 2**20))
+    tl.store(x + tl.arange(0, 2**20), row - tl.max(row))
 
 
 @triton.jit
@@ -86,14 +88,15 @@ def calls_bessel(x):
 @pytest.mark.parametrize(
     ("kernel", "cause"),
     [
-        (spins_on_a_lock, "waits for another"),
-        (polls_with_an_add_of_zero, "waits for another"),
-        (polls_with_a_volatile_load, "waits for another"),
-        (last_program_sums, "what other programs wrote"),
-        (last_program_stays, "what other programs wrote"),
-        (last_program_is_unmasked, "what other programs wrote"),
-        (last_program_loads_the_count, "what other programs wrote"),
-        (follows_a_stored_address, "made from a number"),
+        (follows_a_stored_address, TABLE),
+        (hides_a_table_behind_a_default, TABLE),
+        (hides_a_table_among_integers, TABLE),
+        (hides_a_table_in_a_loop, TABLE),
+        (hides_a_table_as_an_offset, TABLE),
+        (hides_a_table_by_cancelling, TABLE),
+        (hides_a_table_behind_null, TABLE),
+        (loads_pointers, TABLE),
+        (fills_the_stack, "bytes of each thread's stack"),
         (sums_in_fp64, "no fp64"),
         (multiplies_too_many_batches, "does not fit in threadgroup memory"),
         (calls_bessel, r"j0\(f32\)"),
@@ -109,26 +112,32 @@ def test_it_is_refused_at_its_line(kernel, cause):
 
 
 @triton.jit
-def takes_work_from_a_queue(counter, out):
-    job = tl.atomic_add(counter, 1)
-    while job < 8:
-        tl.store(out + job, tl.load(out + job) + job)
-        job = tl.atomic_add(counter, 1)
+def aligns_its_pointer(x):
+    address = x.to(tl.int64) + 4
+    up, down = (address + 15) // 16 * 16, (address + 31) & -16
+    skipped = (up - x.to(tl.int64)) // 4
+    tl.store(up.to(tl.pointer_type(tl.int32)), skipped)
+    tl.store(down.to(tl.pointer_type(tl.int32)), address % 16)
+
+
+def test_arithmetic_on_the_address_of_an_argument_is_no_table():
+    launch(aligns_its_pointer, x := np.zeros(12, np.int32))
+    assert x.tolist() == [0, 0, 0, 0, 4, 0, 0, 0, 4, 0, 0, 0]
 
 
 @triton.jit
-def retries_a_swap(product, out):
-    seen = tl.atomic_add(product, 0)
-    assumed = seen + 1
-    while seen != assumed:
-        assumed = seen
-        seen = tl.atomic_cas(product, assumed, assumed * 2 + 1)
+def tall_product(x, ROWS: tl.constexpr):
+    i = tl.arange(0, 16)
+    left = tl.load(x + tl.arange(0, ROWS)[:, None] % 16 * 16 + i[None, :])
+    tl.store(x + 256, tl.max(tl.dot(left, tl.load(x + i[:, None] * 16 + i[None, :]))))
 
 
-@pytest.mark.parametrize(
-    ("kernel", "expected"), [(takes_work_from_a_queue, [11, *range(8)]), (retries_a_swap, [7] + [0] * 8)]
-)
-def test_a_loop_that_waits_for_nobody_runs(kernel, expected):
-    word, out = np.zeros(1, np.int32), np.zeros(8, np.int32)
-    launch(kernel, word, out, grid=(3,))
-    assert [*word, *out] == expected
+def test_the_autotuner_passes_over_a_candidate_that_is_refused():
+    refused, fitting = triton.Config({"ROWS": 8192}), triton.Config({"ROWS": 16})
+    cooperative = triton.Config({"ROWS": 16, "launch_cooperative_grid": True})
+    tuned = triton.autotune([refused, cooperative, fitting], key=[])(tall_product)
+    launch(tuned, x := np.ones(257, np.float32))
+    assert tuned.best_config is fitting and x[256] == 16
+    with pytest.raises(Unsupported, match="does not fit in threadgroup memory") as refusal:
+        launch(triton.autotune([refused, triton.Config({"ROWS": 16384})], key=[])(tall_product), x)
+    assert str(pickle.loads(pickle.dumps(refusal.value))) == str(refusal.value)

@@ -8,10 +8,9 @@ from judge import isolation, runs
 from random_kernels.generator import generate
 from random_kernels.shrinking import shrunk
 from random_kernels.trials import settings, trial
-from triton_apple.codegen.refusals import LOCK
 
-# Met once in thousands: a `while` that tests an atomic's result, and so looks like a lock; a dot of very many batches.
-LIMITS = (LOCK, "does not fit in threadgroup memory")
+# Met once in thousands: a dot of very many batches.
+LIMITS = ("does not fit in threadgroup memory",)
 
 
 def judged(clang, seed):

@@ -18,8 +18,6 @@ from survey.recordings import LIBRARIES, Cache, cases_of
 from survey.tolerance import is_blind, tolerance_of
 
 RECORDING_SECONDS = 600  # for one case
-# In each, the last program reads what the others wrote, which Metal does not promise to show it.
-MUST_REFUSE = {"flag_gems.ops.masked_select:mask_part_sum_kernel", "flag_gems.ops.nllloss:nll_loss_forward_kernel"}
 BLIND = "but blind: it stores nothing that a factor of 1.25 would show in"
 
 
@@ -104,7 +102,7 @@ def main(arguments=None):
         statuses[job] = found.status
         runs.progress(list(statuses.values()), len(jobs))
     failures -= {job.name for job in jobs}
-    failed = {job.name for job in jobs if statuses[job] != ("refused" if job.kernel in MUST_REFUSE else "right")}
+    failed = {job.name for job in jobs if statuses[job] != "right"}
     failures_file.write_text(json.dumps(sorted(failures | failed)))
     print_tally(statuses)
     return int(bool(unrecorded or failed))

@@ -4,7 +4,23 @@ import hashlib
 from dataclasses import dataclass
 from typing import Any
 
+from triton.runtime.errors import OutOfResources
+
 from triton_apple.shader import FEATURES, Unsupported
+
+
+class Refusal(Unsupported, OutOfResources):  # type: ignore[misc]
+    """As Triton's callers get it. Being an OutOfResources, it makes the autotuner go on to its next candidate."""
+
+    def __init__(self, what: str, fix: str, location: str = "") -> None:
+        self.what, self.fix, self.location = what, fix, location
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.what, self.fix, self.location)
+
+
+class WarpCountError(ValueError, AssertionError):
+    """Triton's own backends assert that the number of warps is a power of 2."""
 
 
 @dataclass(frozen=True)
@@ -53,17 +69,17 @@ class MPSOptions:
 
     def __post_init__(self) -> None:
         if self.num_warps <= 0 or self.num_warps & (self.num_warps - 1):
-            raise ValueError(f"num_warps must be a power of 2, not {self.num_warps}")
+            raise WarpCountError(f"num_warps must be a power of 2, not {self.num_warps}")
         if isinstance(self.without, str) or not set(self.without) <= set(FEATURES):
             raise ValueError(f"without must be a tuple of names from {', '.join(FEATURES)}, not {self.without!r}")
         # Metadata holds a list. Equal choices must also give one cache key.
         object.__setattr__(self, "without", tuple(sorted(set(self.without))))
         if self.launch_cooperative_grid:
             what = "launch_cooperative_grid: Metal does not promise to run a grid's programs at the same time"
-            raise Unsupported(what, "split the kernel where its programs wait for each other")
+            raise Refusal(what, "split the kernel where its programs wait for each other")
         if self.instrumentation_mode:
             what = f"instrumentation mode {self.instrumentation_mode!r} is for NVIDIA and AMD GPUs"
-            raise Unsupported(what, "unset TRITON_INSTRUMENTATION_MODE")
+            raise Refusal(what, "unset TRITON_INSTRUMENTATION_MODE")
 
     def hash(self) -> str:
         return hashlib.sha256(repr(self).encode()).hexdigest()

@@ -12,7 +12,7 @@ from triton.runtime.errors import OutOfResources
 
 import triton_apple
 from triton_apple import settings, signature, toolchain
-from triton_apple.backend.options import MPSOptions
+from triton_apple.backend.options import MPSOptions, Refusal
 from triton_apple.errors import MPSError
 from triton_apple.shader import MAX_THREADS, Unsupported
 from triton_apple.shader import NO_FUSION as NO_FUSION
@@ -43,10 +43,14 @@ def make_msl(module: Any, metadata: dict[str, Any], options: MPSOptions) -> str:
         raise OutOfResources(options.num_warps * options.warp_size, MAX_THREADS, "threads")
     # Triton skips the first stage for a file of TTIR.
     text = module if isinstance(module, str) else make_ttir(module, metadata)
-    shader = codegen.generate(text, options.num_warps, options.plain, options.without, options.enable_fp_fusion)
+    try:
+        choices = options.plain, options.without, options.enable_fp_fusion, options.in_order
+        shader = codegen.generate(text, options.num_warps, *choices)
+    except Unsupported as error:
+        raise Refusal(error.what, error.fix, error.location or _first_location(text)) from None
     if (buffers := signature.buffer_count(shader, signature.bind(shader))) > signature.MAX_BUFFERS:
         what = f"the arguments of {shader.name} need {buffers} buffers, and Metal has {signature.MAX_BUFFERS}"
-        raise Unsupported(what, "pass fewer tensors, by stacking those of one type", _first_location(text))
+        raise Refusal(what, "pass fewer tensors, by stacking those of one type", _first_location(text))
     metadata.update(
         name=shader.name,
         entry_point=signature.entry_point(shader.name),

@@ -45,7 +45,7 @@ TEMPLATES = {
     "math.absf": "tt_abs({0:f})",
     **{
         f"math.{name}": math_library.FUNCTIONS[name].template
-        for name in ("ceil", "cos", "erf", "exp", "exp2", "floor", "fma", "log", "log2", "rsqrt", "sin", "sqrt")
+        for name in ("ceil", "cos", "erf", "exp", "exp2", "floor", "fma", "log", "log2", "rsqrt", "sin", "sqrt", "tanh")
     },
     "arith.extsi": "{0:s}",
     "arith.extui": "{0:u}",

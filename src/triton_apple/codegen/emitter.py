@@ -12,6 +12,8 @@ from triton_apple.codegen.placement import Placement, commutative_combiner
 from triton_apple.codegen.reports import Reports
 from triton_apple.codegen.source import Access, Source, Tile, at
 from triton_apple.codegen.strides import Strides
+from triton_apple.codegen.synchronization import Synchronization
+from triton_apple.codegen.waiting import Watchdog
 from triton_apple.ttir.ir import ATOMICS, CONTROL, TERMINATORS, VIEWS, Block, Merge, Op, Value, merges
 
 # A loop's or a branch's variable, in each layout in which it is kept.
@@ -19,9 +21,12 @@ Variable = list[Tile]
 
 
 class Emitter:
-    def __init__(self, source: Source, placement: Placement, buffers: Buffers, strides: Strides) -> None:
+    def __init__(
+        self, source: Source, placement: Placement, buffers: Buffers, strides: Strides, order: Synchronization
+    ) -> None:
         self.source, self.placement, self.buffers, self.strides = source, placement, buffers, strides
-        self.memory, self.reports = Memory(source, buffers, strides), Reports(source)
+        self.memory, self.reports = Memory(source, buffers, strides, order.reloads), Reports(source)
+        self.watchdog, self.may_wait = Watchdog(source, self.reports, order.polling_loops), bool(order.polling_loops)
         self.tiles: dict[tuple[Value, Layout], Tile] = {}
         self.in_step = True  # whether all threads run what is being written, with the same scalars
 
@@ -29,6 +34,8 @@ class Emitter:
         for i, argument in enumerate(kernel.body.arguments):
             name = f"(bool)tt_a{i}" if argument.type.element == "i1" else f"tt_a{i}"
             self._bind(argument, self.buffers.start(i) if argument.type.target else name)
+        if self.may_wait:
+            self.reports.stop_after_a_failure()
         self._block(kernel.body)
 
     def _bind(self, value: Value, text: str) -> None:
@@ -42,6 +49,8 @@ class Emitter:
         made = {tile.layout: tile for tile in tiles}
         for layout in self.placement.wanted(value):
             self.tiles[value, layout] = made.get(layout) or exchange.convert(self.source, tiles[0], layout)
+            if value.type.size == 1:
+                self.watchdog.see(value, self._scalar(value))
 
     def _block(self, block: Block) -> None:
         for op in block.ops:
@@ -182,7 +191,7 @@ class Emitter:
         (test, body), variables = op.blocks, self._variables(merges(op))
         tested, passed = variables[: len(op.operands)], variables[len(op.operands) :]
         self._assign(tested, op.operands)
-        with self.source.nest("while (true)", "loop"):
+        with self.watchdog.loop(op):
             self._read(test.arguments, tested)
             self._block(test)
             self._assign(passed, test.yielded[1:])

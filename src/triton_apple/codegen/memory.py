@@ -1,12 +1,12 @@
 """Loads, stores and atomics. Where threads hold copies of an element, all load it, and only the first writes."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, nullcontext
 
 from triton_apple.codegen import exchange
 from triton_apple.codegen.buffers import Buffers
 from triton_apple.codegen.elements import ELEMENTS, Operand, bits_of, from_bits, literal, msl
-from triton_apple.codegen.layout import Layout, axis_bits, joined, log2, moved_bits
+from triton_apple.codegen.layout import THREAD, Layout, axis_bits, joined, log2, moved_bits
 from triton_apple.codegen.placement import mask_of
 from triton_apple.codegen.source import Access, Source, Tile, at
 from triton_apple.codegen.strides import RUN, Strides
@@ -14,7 +14,7 @@ from triton_apple.shader import STORAGE
 from triton_apple.ttir.builder import ATOMIC_KINDS
 from triton_apple.ttir.ir import Op
 
-RELAXED = "memory_order_relaxed"  # the only order in Metal 3.1; refusals.py turns away what depends on another
+RELAXED = "memory_order_relaxed"  # the only order in Metal 3.1; synchronization.py finds what depends on another
 # For 32 bits: the atomic's type, and the function.
 NATIVE_ATOMICS = {
     **{kind: ("int", f"fetch_{kind}") for kind in ("and", "or", "xor", "add", "max", "min")},
@@ -40,12 +40,14 @@ FLOAT_UPDATES = {"fadd": "{0:f} + {1:f}", "max": "fmax({0:f}, {1:f})", "min": "f
 
 
 class Memory:
-    def __init__(self, source: Source, buffers: Buffers, strides: Strides) -> None:
-        self.source, self.buffers, self.strides = source, buffers, strides
+    def __init__(self, source: Source, buffers: Buffers, strides: Strides, reloads: Collection[Op] = ()) -> None:
+        self.source, self.buffers, self.strides, self.reloads = source, buffers, strides, reloads
 
     def load(self, op: Op, pointers: Tile, mask: Tile | None = None, other: Tile | None = None) -> Tile:
         element, source = op.result.type.element, self.source
         source.line(Access(self.buffers.of(op.operands[0]), "read"))
+        if (op in self.reloads or op.attributes.get("isVolatile")) and ELEMENTS[element].bytes <= 4:
+            return self._load_atomically(op, pointers, mask, other)
         result = source.declare(element, pointers.layout)
         with self._runs(op, pointers) as (slots, kind, place):
             if mask:
@@ -58,6 +60,19 @@ class Memory:
                 for slot, lane in zip(slots, "xyzw", strict=False):
                     source.line(f"{result[slot]} = {loaded}.{lane};")
         return result
+
+    def _load_atomically(self, op: Op, pointers: Tile, mask: Tile | None, other: Tile | None) -> Tile:
+        """Another program may change the value at any time, so one thread reads it for all that hold a copy."""
+        element, source, layout = op.result.type.element, self.source, pointers.layout
+        result = source.declare(element, layout)
+        source.assign(result, lambda slot: other[slot] if other else literal(0, element))
+        with (
+            source.repeat(layout.slot_count) as slot,
+            source.when(layout.is_first_copy, mask[slot] if mask else "true"),
+        ):
+            _, seen, skew = self._word_around(self.buffers.address(op.operands[0], pointers[slot]))
+            source.line(f"{result[slot]} = {from_bits(f'{seen} >> (8 * {skew})', element)};")
+        return exchange.fetch(source, result, layout, layout.index) if layout.has_copies else result
 
     def store(self, op: Op, pointers: Tile, values: Tile, mask: Tile | None = None) -> None:
         source = self.source
@@ -96,18 +111,36 @@ class Memory:
         kind = ATOMIC_KINDS[op.attributes["atomic_rmw_op"]] if op.name == "tt.atomic_rmw" else "cas"
         mask = operands.pop() if mask_of(op) else None
         commutes = not is_used and kind not in ("cas", "xchg")
-        source.line(Access(self.buffers.of(op.operands[0]), kind if commutes else "write"))
-        layout = pointers.layout
+        is_wide, layout, buffers = ELEMENTS[element].bytes == 8, pointers.layout, self.buffers.of(op.operands[0])
+        update: Callable[[str, str, str, list[str]], str] = self._plainly
+        if not is_wide:
+            source.line(Access(buffers, kind if commutes else "write"))
+            update = self._natively if self._is_native(kind, element) else self._by_swapping
         result = source.compute(element, layout, lambda _: literal(0, element))
-        is_native = self._is_native(kind, element)
-        update: Callable[[str, str, str, list[str]], str] = self._natively if is_native else self._by_swapping
         with (
+            self._taking_turns(layout, buffers) if is_wide else nullcontext(),
             source.repeat(layout.slot_count) as slot,
             source.when(layout.is_first_copy, mask[slot] if mask else "true"),
         ):
             address = self.buffers.address(op.operands[0], pointers[slot])
             source.line(f"{result[slot]} = {update(kind, element, address, at(operands, slot))};")
         return exchange.fetch(source, result, layout, layout.index) if is_used and layout.has_copies else result
+
+    @contextmanager
+    def _taking_turns(self, layout: Layout, buffers: frozenset[int]) -> Iterator[None]:
+        """Stands in for a 64-bit atomic. No other program is running, so only this one's threads can collide."""
+        holders = [thread_bit for thread_bit, bit in enumerate(layout.threads) if bit is not None]
+        own_turn = moved_bits(THREAD, ((thread_bit, place) for place, thread_bit in enumerate(holders)))
+        with self.source.repeat(1 << len(holders), "tt_turn", unroll=False) as turn:
+            self.source.line(Access(buffers, "write"))
+            with self.source.when(f"{own_turn} == {turn}" if holders else "true"):
+                yield
+
+    def _plainly(self, kind: str, element: str, address: str, operands: list[str]) -> str:
+        place = f"*(device {STORAGE[element]}*){address}"
+        old = self.source.let(msl(element), place)
+        self.source.line(f"{place} = {_updated(kind, element, old, operands)};")
+        return old
 
     def _is_native(self, kind: str, element: str) -> bool:
         if element == "f32" and kind in FLOAT_UPDATES:
@@ -123,21 +156,28 @@ class Memory:
     def _by_swapping(self, kind: str, element: str, address: str, operands: list[str]) -> str:
         """Compares and swaps the 32-bit word around the element, as bits, since a NaN would equal nothing."""
         source, held = self.source, ELEMENTS[element]
-        byte = source.let("device char*", address)
-        skew = source.let("uint", f"(uint)((ulong){byte} & 3)")
-        word = source.let("device atomic_uint*", f"(device atomic_uint*)({byte} - {skew})")
-        seen = source.let("uint", f"atomic_load_explicit({word}, {RELAXED})")
+        word, seen, skew = self._word_around(address)
         old = from_bits(f"{seen} >> (8 * {skew})", element)
-        given = [Operand(text, element) for text in (old, *operands)]
         with source.nest("while (true)"):
-            if held.to_float and kind in FLOAT_UPDATES:
-                value = held.from_float.format(FLOAT_UPDATES[kind].format(*given))
-            else:
-                value = f"({msl(element)})({UPDATES[kind].format(*given)})"
+            value = _updated(kind, element, old, operands)
             changed = f"(uint)({bits_of(source.let(held.msl, value), element)} ^ {bits_of(old, element)})"
             swap = f"{word}, &{seen}, {seen} ^ ({changed} << (8 * {skew})), {RELAXED}, {RELAXED}"
             source.line(f"if (atomic_compare_exchange_weak_explicit({swap})) break;")
         return old
+
+    def _word_around(self, address: str) -> tuple[str, str, str]:
+        """The 32-bit word that holds an element: its address, its value now, and the element's first byte in it."""
+        byte = self.source.let("device char*", address)
+        skew = self.source.let("uint", f"(uint)((ulong){byte} & 3)")
+        word = self.source.let("device atomic_uint*", f"(device atomic_uint*)({byte} - {skew})")
+        return word, self.source.let("uint", f"atomic_load_explicit({word}, {RELAXED})"), skew
+
+
+def _updated(kind: str, element: str, old: str, operands: list[str]) -> str:
+    held, given = ELEMENTS[element], [Operand(text, element) for text in (old, *operands)]
+    if held.to_float and kind in FLOAT_UPDATES:
+        return held.from_float.format(FLOAT_UPDATES[kind].format(*given))
+    return f"({held.msl})({UPDATES[kind].format(*given)})"
 
 
 def _vector(kind: str, lanes: list[str]) -> str:

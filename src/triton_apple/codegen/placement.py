@@ -6,6 +6,7 @@ once and moved. Any other, such as an index, a mask or a small load, is made aga
 """
 
 from collections import defaultdict
+from collections.abc import Collection
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -59,9 +60,9 @@ def commutative_combiner(reduction: Op) -> str | None:
 
 
 class Placement:
-    def __init__(self, body: Block, strides: Strides, threads: int, policy: Policy) -> None:
+    def __init__(self, body: Block, strides: Strides, threads: int, policy: Policy, once: Collection[Op] = ()) -> None:
         self.strides, self.threads, self.plain = strides, threads, not policy.propagates_layouts
-        self.policy = policy
+        self.policy, self.once = policy, once
         ops = list(body.walk())
         self.largest = _largest(body)
         self.chains_dots = sum(op.name == "tt.dot" for op in ops) > 1
@@ -155,7 +156,9 @@ class Placement:
         given = self._strongest(op.operands)
         if given and given.hold and _coalesces(given.layout, axis_bits(shape, axis)):
             layout = given.layout
-        once = op.name != "tt.load" or op.attributes.get("isVolatile") or not self._is_small(pointers)
+        once = (
+            op.name != "tt.load" or op.attributes.get("isVolatile") or op in self.once or not self._is_small(pointers)
+        )
         self._settle(op.results, Leaning(layout, Hold.LOOSE), pin=bool(once or (given and given.hold)))
         if op.name != "tt.load":
             self._inputs[op] = self._alike(op, layout)

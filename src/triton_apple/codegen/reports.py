@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from triton_apple.codegen import reductions
+from triton_apple.codegen import barriers, reductions
 from triton_apple.codegen.elements import bits_of
-from triton_apple.codegen.source import Source, Tile
-from triton_apple.shader import HEADER_WORDS, Report
+from triton_apple.codegen.memory import RELAXED
+from triton_apple.codegen.source import Access, Source, Tile
+from triton_apple.shader import FAILURE_WORD, HEADER_WORDS, Report
 from triton_apple.ttir.ir import POINTER, Op
 
 
@@ -42,13 +43,29 @@ class Reports(list[Report]):
             source.repeat(layout.slot_count) as slot,
             source.when(f"!{holds[slot]}", layout.is_first_copy if in_step else "true"),
         ):
-            source.line(f"atomic_store_explicit(tt_log + 2, {len(self)}u, memory_order_relaxed);")
-            self._record(layout.index(slot))
+            self._record_failure(layout.index(slot))
         if in_step:  # threads must leave together, or those that stay would wait at a barrier for ever
             (everywhere,) = reductions.reduce(
                 source, [holds], range(layout.bits), lambda pair: [" && ".join(pair)], "and"
             )
             source.line(f"if (!{everywhere['0']}) return;")
+
+    def give_up_waiting(self, loop: Op) -> None:
+        """All threads come here together."""
+        self.append(Report("wait", "", loop.location))
+        with self.source.when("tt_thread == 0"):
+            self._record_failure("0")
+        self.source.line("return;")
+
+    def stop_after_a_failure(self) -> None:
+        """For the start of a program that runs in order. The barrier keeps its own failure out of what it reads."""
+        has_failed = self.source.let("bool", f"atomic_load_explicit(tt_log + {FAILURE_WORD}, {RELAXED}) != 0")
+        self.source.line(Access(frozenset(), barriers.EVERYTHING))
+        self.source.line(f"if ({has_failed}) return;")
+
+    def _record_failure(self, element: str) -> None:
+        self.source.line(f"atomic_store_explicit(tt_log + {FAILURE_WORD}, {len(self)}u, {RELAXED});")
+        self._record(element)
 
     def _record(self, element: str, bits: str | None = None) -> None:
         words = HEADER_WORDS + (2 if bits else 0)

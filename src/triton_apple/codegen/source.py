@@ -8,14 +8,15 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Literal, NamedTuple
 
-from triton_apple.codegen.elements import msl
+from triton_apple.codegen.elements import ELEMENTS, msl
 from triton_apple.codegen.layout import BitMap, Layout, inverse, joined, moved_bits, surviving
 from triton_apple.codegen.policy import Policy
-from triton_apple.shader import THREADGROUP_BYTES
+from triton_apple.shader import THREADGROUP_BYTES, Unsupported
 
 SCRATCH = -1  # threadgroup memory, among the numbers of the buffers
 UNROLL = '_Pragma("unroll") '
 MOST_UNROLLED = 128  # an array that is indexed by a loop lives in memory unless the loop is unrolled
+MOST_STACK_BYTES = 8 << 10  # the lowest limit that has been reported of an Apple GPU (gpuweb#5401)
 SLOT = "tt_k"
 
 
@@ -83,6 +84,7 @@ class Source:
     def __init__(self, threads: int, policy: Policy) -> None:
         self.threads, self.policy = threads, policy
         self.scratch_bytes = 0
+        self.stack_bytes = 0  # of the arrays that are too long to unroll, and so cannot be held in registers
         self._statements: list[Statement] = []
         self._numbers = count()
         self._last_loop = Nest("")  # over slots, which the next computation may join
@@ -91,6 +93,11 @@ class Source:
     def finished(self) -> list[Statement]:
         declaration = [f"threadgroup uint4 tt_scratch[{self.scratch_bytes // 16}];"] if self.scratch_bytes else []
         return [*declaration, *self._statements]
+
+    def check_stack(self) -> None:
+        if self.stack_bytes > MOST_STACK_BYTES:
+            what = f"the tiles need {self.stack_bytes} bytes of each thread's stack, where {MOST_STACK_BYTES} are safe"
+            raise Unsupported(what, "use smaller blocks, and a loop over them")
 
     def name(self, stem: str = "v") -> str:
         return f"tt_{stem}{next(self._numbers)}"
@@ -166,6 +173,8 @@ class Source:
         self.line(Access(frozenset([SCRATCH]), action))
 
     def _new_tile(self, element: str, layout: Layout) -> Tile:
+        if layout.slot_count > MOST_UNROLLED:
+            self.stack_bytes += layout.slot_count * ELEMENTS[element].bytes
         return Tile(self.name(), element, layout, tuple(range(len(layout.slots))) or None)
 
 

@@ -1,14 +1,17 @@
 """Launches one compiled kernel."""
 
+import functools
+import itertools
 import operator
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from triton_apple import signature
-from triton_apple.errors import MPSError
+from triton_apple.errors import InOrderWarning, MisplacedTensorError, MPSError
 from triton_apple.runtime import arguments, log, pipelines
 from triton_apple.runtime.devices import Device
-from triton_apple.shader import MAX_THREADS, THREADGROUP_BYTES, Parameter, Report, Shader
+from triton_apple.shader import MAX_THREADS, THREADGROUP_BYTES, Shader
 
 MAX_THREADS_ON_AN_AXIS = 2**32 - 1
 # Metal reports no registers and no clocks, but programs size their grids and prune their tiles by them. So these are
@@ -46,7 +49,11 @@ class _Variant:
     """The kernel, compiled for one way in which its tensors overlap."""
 
     def __init__(self, device: Device, shader: Shader, aliases: Mapping[int, int], metallib: bytes | None) -> None:
-        self._binding = binding = signature.bind(shader, aliases)
+        overlaps = shader.in_order_if_overlapping
+        reasons = [why for read, written, why in overlaps if aliases.get(read, read) == aliases.get(written, written)]
+        self.why_in_order = reasons[0] if reasons else shader.why_in_order
+        self._binding = binding = signature.bind(shader, aliases, in_order=bool(reasons))
+        self.in_order = binding.in_order
         self.kernel = pipelines.build(device, shader, signature.source(shader, binding), None if aliases else metallib)
         self._encoders = [
             (index, arguments.encoder(parameter.element, index in binding.packed))
@@ -60,7 +67,7 @@ class _Variant:
             values[index] = encode(values[index])
         for index, first in binding.aliases.items():
             values[index] = _start(values[index]) - _start(values[first])
-        if not binding.packed:
+        if not binding.has_array:
             return values
         return [*(values[index] for index in binding.direct), [values[index] for index in binding.packed]]
 
@@ -68,7 +75,7 @@ class _Variant:
 class Launcher:
     def __init__(self, device: Device, source: Any, metadata: Any) -> None:
         self._device = device
-        self._shader = shader = _shader_from_json(metadata.shader)
+        self._shader = shader = Shader.from_json(metadata.shader)
         self._has_metallib = getattr(metadata, "has_metallib", False)
         self._signature = source.signature
         self._flatten = arguments.flattener(source.signature)
@@ -118,9 +125,27 @@ class Launcher:
         buffers = variant.buffers(values)
         if shader.reports:
             buffers.append(log.new(device, shader))
-        variant.kernel(*buffers, threads=threads, group_size=(shader.threads, 1, 1))
+        if variant.in_order:
+            self._run_in_order(variant, buffers, (threads[0] // shader.threads, *threads[1:]))
+        else:
+            variant.kernel(*buffers, threads=threads, group_size=(shader.threads, 1, 1))
         if shader.reports:
             log.report(device, shader, buffers[-1])
+
+    def _run_in_order(self, variant: _Variant, buffers: list[Any], grid: tuple[int, int, int]) -> None:
+        """One dispatch for each program, with x changing fastest. Metal ends each one before it starts the next."""
+        shader = self._shader
+        if variant.why_in_order and grid != (1, 1, 1):
+            _warn_once(
+                f"{variant.why_in_order}, so the programs of {shader.name} run one after another, which is slow. "
+                "Pass in_order=True to accept that, or see 'Programs in order' in triton-forge's docs/metal.md",
+                InOrderWarning,
+            )
+        at, group = len(buffers) - 1 - bool(shader.reports), (shader.threads, 1, 1)
+        scalars = buffers[at]
+        for z, y, x in itertools.product(*map(range, reversed(grid))):
+            buffers[at] = [*scalars, x, y, z, *grid]
+            variant.kernel(*buffers, threads=group, group_size=group)
 
     def _aliases(self, values: Sequence[Any], allocations: Sequence[int]) -> tuple[tuple[int, int], ...]:
         """Pairs each pointer with the lowest one into the same memory, unless the kernel only reads that memory.
@@ -142,7 +167,7 @@ class Launcher:
         found = f"it is on {tensor.device}" if hasattr(tensor, "device") else f"it is of type {type(tensor).__name__}"
         argument = f"argument {arguments.name_of(tensor, self._signature, given)} of {self._shader.name}"
         what = f"{argument} is not {'an' if wanted == 'mps' else 'a'} {wanted.upper()} tensor: {found}"
-        return MPSError(what, f'move it with .to("{wanted}")')
+        return MisplacedTensorError(what, f'move it with .to("{wanted}")')
 
 
 def _start(tensor: Any) -> int:
@@ -152,7 +177,7 @@ def _start(tensor: Any) -> int:
     return int(tensor.data_ptr())
 
 
-def _shader_from_json(fields: Mapping[str, Any]) -> Shader:
-    parameters = tuple(Parameter(**parameter) for parameter in fields["parameters"])
-    reports = tuple(Report(**report) for report in fields["reports"])
-    return Shader(**{**fields, "parameters": parameters, "reports": reports})
+@functools.cache
+def _warn_once(message: str, category: type[Warning]) -> None:
+    """Python's own filter would repeat it for each of the autotuner's candidates, if warnings are set to `always`."""
+    warnings.warn(message, category, stacklevel=1)

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from triton_apple.errors import DeviceAssertionError
+from triton_apple.errors import DeadlockError, DeviceAssertionError
 from triton_apple.runtime.devices import Device
 from triton_apple.shader import HEADER_WORDS, LOG_START, Report, Shader
 
@@ -50,8 +50,12 @@ def report(device: Device, shader: Shader, log: Any) -> None:
         )
         warnings.warn(message, RuntimeWarning, stacklevel=1)
     if failed:
-        first = next((record for record in records if shader.reports[record.report].kind == "assert"), None)
+        first = next((record for record in records if shader.reports[record.report].kind != "print"), None)
         source = shader.reports[first.report if first else failed - 1]
+        if source.kind == "wait":
+            who = f"program {first.program}" if first else "a program"
+            what = f"{source.location}: {who} of {shader.name} waits for another, which cannot run until it has ended"
+            raise DeadlockError(what, "split the kernel in two at the wait, or wait only for programs with lower ids")
         place = f", in {_place(source, first)}" if first else ""
         raise DeviceAssertionError(f"{source.location}: {shader.name}: Assertion `{source.text}` failed{place}")
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from triton_apple.ttir.ir import Op, Type, Value
+from triton_apple.ttir.ir import Block, Op, Type, Value
 
 INTEGER_TESTS = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")  # in MLIR's order
 ATOMIC_KINDS = dict(enumerate(("and", "or", "xor", "add", "fadd", "max", "min", "umax", "umin", "xchg"), start=1))
@@ -61,6 +61,16 @@ class Builder:
         return self.add(
             "tt.trans", [matrix], matrix.type.shaped([matrix.type.shape[i] for i in order]), order=order
         ).result
+
+    def any_of(self, flags: Value) -> Value:
+        if not flags.type.shape:
+            return flags
+        either = Block([Value(Type("i1")), Value(Type("i1"))])
+        inside = Builder(either.ops, self.location)
+        inside.add("tt.reduce.return", [inside.binary("arith.ori", *either.arguments)])
+        reduction = self.add("tt.reduce", [self.reshape(flags, [flags.type.size])], Type("i1"), axis=0)
+        reduction.blocks = [either]
+        return reduction.result
 
     def _like(self, operand: Value | int, other: Value) -> Value:
         if isinstance(operand, int):

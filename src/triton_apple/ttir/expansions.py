@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 from triton_apple.shader import Unsupported
+from triton_apple.ttir import ptx
 from triton_apple.ttir.builder import Builder, atomic_number
 from triton_apple.ttir.ir import Block, Op, Type, Value
 
@@ -15,8 +16,9 @@ def expand(block: Block, replaced: dict[Value, Value] | None = None) -> None:
     old, block.ops = block.ops, []
     for op in old:
         op.operands = [replaced.get(each, each) for each in op.operands]
-        if rule := RULES.get(op.name):
-            replaced.update(zip(op.results, rule(Builder(block.ops, op.location), op), strict=True))
+        rule = RULES.get(op.name)
+        if rule and (results := rule(Builder(block.ops, op.location), op)) is not None:
+            replaced.update(zip(op.results, results, strict=True))
         else:
             block.ops.append(op)
             for inner in op.blocks:
@@ -56,6 +58,24 @@ def _atomic_load(build: Builder, op: Op) -> list[Value]:
 def _atomic_store(build: Builder, op: Op) -> list[Value]:
     build.add("tt.atomic_rmw", op.operands, op.operands[1].type, atomic_rmw_op=atomic_number("xchg"), **op.attributes)
     return []
+
+
+def _atomic_poll(build: Builder, op: Op) -> list[Value] | None:
+    """A loop that reads until every element has been seen to hold what is expected."""
+    pointer, expected, *timeout = op.operands
+    if timeout:
+        return None
+    flags = op.result.type
+    test, body = Block([Value(flags)]), Block([Value(flags)])
+    inside = Builder(test.ops, op.location)
+    zero = inside.constant(0, expected.type)
+    seen = inside.add("tt.atomic_cas", [pointer, zero, zero], zero.type, **op.attributes).result
+    done = inside.binary("arith.ori", test.arguments[0], inside.compare("eq", seen, expected))
+    inside.add("scf.condition", [inside.any_of(inside.compare("eq", done, 0)), done])
+    Builder(body.ops, op.location).add("scf.yield", body.arguments)
+    loop = build.add("scf.while", [build.constant(0, flags)], flags)
+    loop.blocks = [test, body]
+    return loop.results
 
 
 def _dot_scaled(build: Builder, op: Op) -> list[Value]:
@@ -101,7 +121,10 @@ def _nothing(build: Builder, op: Op) -> list[Value]:
     return []
 
 
-RULES: dict[str, Callable[[Builder, Op], list[Value]]] = {
+# A rule that gives None has added nothing, and leaves the operation to be refused.
+RULES: dict[str, Callable[[Builder, Op], list[Value] | None]] = {
+    "tt.elementwise_inline_asm": ptx.translate,
+    "tt.atomic_poll": _atomic_poll,
     "tt.join": _join,
     "tt.cat": _cat,
     "tt.split": _split,

@@ -40,7 +40,12 @@ def reachable(starts: Sequence[Node], needs: Needs) -> set[Node]:
 
 
 def prune(body: Block) -> None:
-    _sweep(body, reachable([op for op in body.walk() if has_effect(op)], dependencies(body)))
+    _sweep(body, reachable([op for op in body.walk() if has_effect(op) or _may_wait(op)], dependencies(body)))
+
+
+def _may_wait(op: Op) -> bool:
+    """A loop that only reads may be there to wait for another program."""
+    return op.name == "scf.while" and any(each.name == "tt.load" for block in op.blocks for each in block.walk())
 
 
 def _sweep(block: Block, live: set[Node]) -> None:

@@ -24,21 +24,8 @@ def double_precision(x):
 @triton.jit
 def assembly(x):
     value = tl.load(x)
-    value = tl.inline_asm_elementwise("mov.b32 $0, $1;", "=r,r", [value], tl.float32, True, 1)  # refused
+    value = tl.inline_asm_elementwise("bfind.u32 $0, $1;", "=r,r", [value], tl.float32, True, 1)  # refused
     tl.store(x, value)
-
-
-@triton.jit
-def wide_atomic(x):
-    tl.atomic_add(x, 1)  # refused
-
-
-@triton.jit
-def lock(x):
-    while tl.atomic_cas(x, 0, 1) == 1:  # refused
-        pass
-    tl.store(x + 1, tl.load(x + 1) + 1)
-    tl.atomic_xchg(x, 0)
 
 
 @triton.jit
@@ -62,8 +49,6 @@ def many_tensors(x):  # refused
 REFUSED: list[tuple[Any, Any, str]] = [
     (double_precision, "*fp64", "Metal has no fp64"),
     (assembly, "*fp32", "inline assembly"),
-    (wide_atomic, "*i64", "Metal has no 64-bit atomics"),
-    (lock, "*i32", "a program waits for another"),
     (table_of_addresses, "*i64", "this pointer was made from a number"),
     (bessel, "*fp32", "is not available on Metal"),
     (many_tensors, ("*i32",) * 32, "buffers, and Metal has 31"),

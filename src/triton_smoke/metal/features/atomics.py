@@ -59,6 +59,23 @@ def swap_and_compare(out):
     tl.store(out + 192 + lane, tl.atomic_cas(out + 64 + lane, lane % 3, -lane))
 
 
+@triton.jit
+def sum_under_a_lock(x, out, BLOCK: tl.constexpr):
+    """Its programs run in order. The last word of `out` is the lock."""
+    lane = tl.arange(0, BLOCK)
+    while tl.atomic_cas(out + BLOCK, 0, 1) == 1:
+        pass
+    tl.store(out + lane, tl.load(out + lane) + tl.load(x + tl.program_id(0) * BLOCK + lane))
+    tl.atomic_xchg(out + BLOCK, 0)
+
+
+@triton.jit
+def count_in_64_bits(x, out, BLOCK: tl.constexpr):
+    """Its programs run in order too, and its threads take turns."""
+    value = tl.load(x + tl.program_id(0) * BLOCK + tl.arange(0, BLOCK))
+    tl.atomic_add(out + value % 4, value.to(tl.int64) << 20)
+
+
 def cases() -> Iterator[Feature]:
     x, start = whole(-(2**20), 2**20, 3, 64), whole(-99, 99, 6, 8)
     bit = 1 << np.arange(64, dtype=np.int32) % 29
@@ -78,6 +95,11 @@ def cases() -> Iterator[Feature]:
     yield feature(narrow_atomic_add, bfloat16_bits(total), variant="bf16", grid=(4,), x=x, out=brain, TYPE=tl.bfloat16)
 
     yield feature(take_a_ticket, [5, *np.arange(5).repeat(256)], grid=(5,), out=np.zeros(1 + 5 * 256, np.int32))
+
+    x = whole(0, 2**20, 5, 256)
+    yield feature(sum_under_a_lock, [*x.sum(0), 0], grid=(5,), x=x, out=np.zeros(257, np.int32), BLOCK=256)
+    totals = [x[x % 4 == rest].sum(dtype=np.int64) << 20 for rest in range(4)]
+    yield feature(count_in_64_bits, totals, grid=(5,), x=x, out=np.zeros(4, np.int64), BLOCK=256)
 
     lane, start = np.arange(64), whole(0, 3, 4, 64)
     after = [lane, np.where(start[1] == lane % 3, -lane, start[1]), start[0], start[1]]
