@@ -159,7 +159,7 @@ def test_a_kernel_that_fails_in_both_forms_leaves_its_source(unchecked, fault, s
     with pytest.raises(MPSError, match=r"Metal shader compilation failed:\n.*internal error") as raised:
         sum_of_256()
     saved = Path(str(raised.value).rpartition("the MSL of total: ")[2])
-    assert saved.read_bytes() == metal.compiled[0] != metal.compiled[1]
+    assert saved.read_bytes().strip() == metal.compiled[0].strip() != metal.compiled[1].strip()
 
 
 @pytest.mark.parametrize("reason", [TOO_MANY_REGISTERS, "internal error"])

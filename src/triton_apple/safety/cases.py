@@ -29,54 +29,54 @@ class Case:
 
 
 @triton.jit
-def _multiply(x: Any, out: Any) -> None:
+def _multiply(x: tl.tensor, out: tl.tensor) -> None:
     at = tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32)[None, :]
     matrix = tl.load(x + at)
     tl.store(out + at, tl.dot(matrix, tl.load(x + 1024 + at)).to(matrix.dtype))
 
 
 @triton.jit
-def _sum_and_largest(x: Any, out: Any) -> None:
+def _sum_and_largest(x: tl.tensor, out: tl.tensor) -> None:
     values = tl.load(x + tl.arange(0, 256))
     tl.store(out, tl.sum(values))
     tl.store(out + 1, tl.max(values))
 
 
 @triton.jit
-def _running_sum(x: Any, out: Any) -> None:
+def _running_sum(x: tl.tensor, out: tl.tensor) -> None:
     tl.store(out + tl.arange(0, 256), tl.cumsum(tl.load(x + tl.arange(0, 256))))
 
 
 @triton.jit
-def _reverse(x: Any, out: Any) -> None:
+def _reverse(x: tl.tensor, out: tl.tensor) -> None:
     at = tl.arange(0, 256)
     tl.store(out + at, tl.gather(tl.load(x + at), 255 - at, 0))
 
 
 @triton.jit
-def _add_one(x: Any, out: Any) -> None:
+def _add_one(x: tl.tensor, out: tl.tensor) -> None:
     tl.store(out + tl.arange(0, 1024), tl.load(x + tl.arange(0, 1024)) + 1)
 
 
 @triton.jit
-def _round_to_bfloat16(x: Any, out: Any) -> None:
+def _round_to_bfloat16(x: tl.tensor, out: tl.tensor) -> None:
     tl.store(out + tl.arange(0, 4), tl.load(x + tl.arange(0, 4)).to(tl.bfloat16).to(tl.float32))
 
 
 @triton.jit
-def _add_atomically(x: Any, out: Any) -> None:
+def _add_atomically(x: tl.tensor, out: tl.tensor) -> None:
     at = tl.arange(0, 256)
     tl.atomic_add(out + at % 2, tl.load(x + at))
 
 
 @triton.jit
-def _classify(x: Any, out: Any) -> None:
+def _classify(x: tl.tensor, out: tl.tensor) -> None:
     values = tl.load(x + tl.arange(0, 4))
     tl.store(out + tl.arange(0, 4), tl.where(values != values, 1.0, tl.where(values == -float("inf"), 2.0, 3.0)))
 
 
 @triton.jit
-def _divide(x: Any, out: Any) -> None:
+def _divide(x: tl.tensor, out: tl.tensor) -> None:
     """Apple's compiler has got each of these wrong: pytorch#175481, and Dawn's metal_fix_u32_div_mod."""
     at = tl.arange(0, 4)
     values = tl.load(x + at)
@@ -86,7 +86,7 @@ def _divide(x: Any, out: Any) -> None:
 
 
 @triton.jit
-def _log_of_abs(x: Any, out: Any) -> None:
+def _log_of_abs(x: tl.tensor, out: tl.tensor) -> None:
     """An M4 has been seen to drop the `abs`: pytorch#145740."""
     tl.store(out + tl.arange(0, 4), tl.log(tl.abs(tl.load(x + tl.arange(0, 4)))))
 

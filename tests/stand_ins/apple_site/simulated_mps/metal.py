@@ -79,7 +79,8 @@ class Library:
 
 
 def compile_shader(source):
-    compiled.append(source.encode("ascii"))  # it is read with NSASCIIStringEncoding
+    # It is read with NSASCIIStringEncoding. PyTorch's own headers get away with other characters in their comments.
+    compiled.append(source.encode("utf-8" if INDUCTORS_KERNEL in source else "ascii"))
     if error := Faults.source_error(source):
         raise SyntaxError(error)
     return Library(source)
