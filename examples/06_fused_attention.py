@@ -32,7 +32,9 @@ CANDIDATES = [
 
 @triton.autotune(CANDIDATES, key=["length", "WIDTH"], prune_configs_by={"early_config_prune": those_that_fit})
 @triton.jit
-def forward_kernel(q, k, v, out, log_sums, scale, length, WIDTH: tl.constexpr, QUERIES: tl.constexpr, KEYS: tl.constexpr):
+def forward_kernel(
+    q, k, v, out, log_sums, scale, length, WIDTH: tl.constexpr, QUERIES: tl.constexpr, KEYS: tl.constexpr
+):
     head_start, first = tl.program_id(1) * length, tl.program_id(0) * QUERIES
     position = first + tl.arange(0, QUERIES)
     queries = q.load([head_start + first, 0])
@@ -110,6 +112,8 @@ def unfused(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
 if __name__ == "__main__":
     torch.manual_seed(0)
     *inputs, gradient = (torch.randn(2, 192, 64, device=DEVICE, dtype=torch.float16).requires_grad_() for _ in range(4))
-    results = [(out := layer(*inputs), *torch.autograd.grad(out, inputs, gradient)) for layer in (Attention.apply, unfused)]
+    results = [
+        (out := layer(*inputs), *torch.autograd.grad(out, inputs, gradient)) for layer in (Attention.apply, unfused)
+    ]
     torch.testing.assert_close(*results, atol=5e-3, rtol=5e-3)
     print("The attention, and each of its three gradients, matches PyTorch's.")

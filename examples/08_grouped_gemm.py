@@ -28,7 +28,10 @@ def multiply_a_share(a, b, out, sizes, TILE: tl.constexpr):
         rows, columns = tile // (n // TILE) * TILE + step[:, None], tile % (n // TILE) * TILE + step[None, :]
         total = tl.zeros((TILE, TILE), tl.float32)
         for start in range(0, k, TILE):
-            left, right = tl.load(a + rows * k + start + step[None, :]), tl.load(b + (start + step[:, None]) * n + columns)
+            left, right = (
+                tl.load(a + rows * k + start + step[None, :]),
+                tl.load(b + (start + step[:, None]) * n + columns),
+            )
             total = tl.dot(left, right, total)
         tl.store(out + rows * n + columns, total)
 

@@ -18,7 +18,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     parser = argparse.ArgumentParser(prog="triton-mps", description="Tools for Triton on Apple GPUs.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND", prog="triton-mps")
-    run = commands.add_parser("run", usage=RUN_USAGE, description=RUN_DESCRIPTION, help="run a program written for CUDA")
+    run = commands.add_parser(
+        "run", usage=RUN_USAGE, description=RUN_DESCRIPTION, help="run a program written for CUDA"
+    )
     # What follows the command is Python's, and argparse would take some of it for options of ours.
     parser.parse_args(words[:2] if words[1:2] in (["-h"], ["--help"]) else words[:1])
     if len(words) < 2:

@@ -13,11 +13,21 @@ Change = Callable[[ModuleType], None]
 
 
 def after_import(name: str, change: Change) -> None:
-    """Calls `change` with the module: now if it is loaded, and otherwise before whoever imports it first gets it."""
+    """Calls `change` with the module: now if it is loaded, and otherwise before whoever imports it first gets it.
+
+    A change that fails is reported, and the import goes on: a program that never needed the change must still run.
+    """
+
+    def carefully(module: ModuleType) -> None:
+        try:
+            change(module)
+        except Exception as error:  # not as a warning, which a program may have turned into an error
+            print(f"triton-apple could not adapt this version of {name}: {error!r}", file=sys.stderr)
+
     if module := sys.modules.get(name):
-        change(module)
+        carefully(module)
     else:
-        sys.meta_path.insert(0, _Finder(name, change))
+        sys.meta_path.insert(0, _Finder(name, carefully))
 
 
 class _Finder(importlib.abc.MetaPathFinder):

@@ -44,6 +44,36 @@ def with_a_descriptor(x):
     return out
 
 
+@triton.jit
+def scale_and_store(target, values):
+    tl.store(target, 2.5 * values)
+
+
+@triton.jit
+def write_indirectly(x, out, rows, WAY: tl.constexpr):
+    """PyTorch reads a kernel's IR to learn what it writes, and drops a kernel that seems to write nothing."""
+    column = tl.arange(0, 16)
+    target, row = out + column, 0
+    while row < rows:
+        values = tl.load(x + row * 16 + column)
+        if WAY == "carried pointer":
+            tl.store(target, 2.5 * values)
+        elif WAY == "call":
+            scale_and_store(out + row * 16 + column, values)
+        elif WAY == "atomic":
+            tl.atomic_add(target, 2.5 * values)
+        elif WAY == "branch":
+            if row % 2 == 0:  # noqa: SIM108
+                chosen = target
+            else:
+                chosen = out + row * 16 + column
+            tl.store(chosen, 2.5 * values)
+        else:
+            tl.make_tensor_descriptor(out, [16, 16], [16, 1], [1, 16]).store([row, 0], 2.5 * values[None, :])
+        target += 16
+        row += 1
+
+
 @triton_op("checks::scale", mutates_args=())
 def operator(x: torch.Tensor) -> torch.Tensor:
     wrap_triton(TUNED)[grid_over(x.numel())](x, out := torch.empty_like(x), 2.5, x.numel())
@@ -70,6 +100,15 @@ def afresh():
 def test_a_kernel_is_captured(layer):
     compiled = torch.compile(model(layer), fullgraph=True)
     assert torch.equal(compiled(matrix()), model(lambda x: 2.5 * x)(matrix()))
+
+
+@pytest.mark.parametrize("way", ["carried pointer", "call", "atomic", "branch", "descriptor"])
+def test_pytorch_finds_what_a_kernel_writes(way):
+    def layer(x):
+        write_indirectly[(1,)](x, out := torch.zeros_like(x), 16, way)
+        return out
+
+    assert torch.equal(torch.compile(model(layer), fullgraph=True)(matrix()), model(lambda x: 2.5 * x)(matrix()))
 
 
 def test_sizes_may_change():

@@ -8,6 +8,7 @@ import torch
 import triton
 from kernels import scale
 from torch import nn
+from torch.utils._triton import has_triton
 from torch.utils.checkpoint import checkpoint
 
 from triton_apple.errors import MPSError
@@ -88,7 +89,7 @@ def test_the_card_is_described():
     assert (card.name, card.multi_processor_count) == (torch.cuda.get_device_name(0), limits["multiprocessor_count"])
     assert card.shared_memory_per_block_optin == limits["max_shared_mem"]
     free, total = torch.cuda.mem_get_info()
-    assert 0 < free <= total and torch.cuda.device_count() == 1 and torch.utils._triton.has_triton()
+    assert 0 < free <= total and torch.cuda.device_count() == 1 and has_triton()
 
 
 def test_streams_and_events_surround_a_launch():
@@ -176,6 +177,7 @@ def test_a_kernel_of_the_librarys_own_for_our_device_wins(rival, order):
         assert torch.ops.for_both.which(torch.ones(1, device="cuda")) == 2
 
 
+@pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="PyTorch 2.16 removed TorchScript")
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 def test_torchscript_still_knows_the_factories():
     def padded(x):

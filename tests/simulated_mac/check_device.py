@@ -12,7 +12,10 @@ from torch import nn
 from triton_apple.runtime.devices import AppleGPU
 
 MODELS = {
-    "perceptron": (lambda: nn.Sequential(nn.Linear(8, 8), nn.GELU(), nn.LayerNorm(8), nn.RMSNorm(8), nn.Tanh()), (4, 8)),
+    "perceptron": (
+        lambda: nn.Sequential(nn.Linear(8, 8), nn.GELU(), nn.LayerNorm(8), nn.RMSNorm(8), nn.Tanh()),
+        (4, 8),
+    ),
     "convolutions": (lambda: nn.Sequential(nn.Conv2d(2, 4, 3), nn.GroupNorm(2, 4), nn.MaxPool2d(2)), (2, 2, 8, 8)),
     "transformer": (lambda: nn.TransformerEncoderLayer(8, 2, 16, dropout=0), (3, 2, 8)),
 }

@@ -16,7 +16,16 @@ from triton_apple.cuda_compatibility.pretence import DEVICE_TYPE, caller_is_dece
 from triton_apple.import_hooks import after_import
 
 # Those that PyTorch's own list of factories leaves out, as they take their default device from a tensor.
-MORE_FACTORIES = ("empty_like", "full_like", "normal", "ones_like", "rand_like", "randint_like", "randn_like", "zeros_like")
+MORE_FACTORIES = (
+    "empty_like",
+    "full_like",
+    "normal",
+    "ones_like",
+    "rand_like",
+    "randint_like",
+    "randn_like",
+    "zeros_like",
+)
 METHODS = ("new_empty", "new_empty_strided", "new_full", "new_ones", "new_tensor", "new_zeros")
 BEFORE_CUDAS_OWN = 19  # torch.load tries its ways of restoring a storage in order, and CUDA's is number 20
 

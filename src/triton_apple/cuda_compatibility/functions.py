@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from triton_apple.cuda_compatibility.pretence import DEVICE_TYPE, answer, caller_is_deceived, note
+from triton_apple.cuda_compatibility.pretence import DEVICE_TYPE, FOLDS_CONSTANTS, answer, caller_is_deceived, note
 from triton_apple.errors import MPSError
 from triton_apple.import_hooks import after_import
 from triton_apple.runtime import device_module
@@ -118,6 +118,8 @@ ANSWERS: dict[str, Callable[..., Any]] = {
     "set_rng_state": lambda new_state, device=None: _generator().set_state(new_state),
     "set_rng_state_all": lambda new_states: _generator().set_state(new_states[0]),
 }
+# Dynamo is to call these as it compiles. From inside a graph they would be called by PyTorch, which is not deceived.
+CONSTANTS = ("device_count", "get_device_capability", "get_device_name")
 CLASSES: dict[str, Callable[..., Any]] = {
     "Stream": CudaStream,
     "Event": device_module.Event,
@@ -137,6 +139,9 @@ def install() -> None:
     if not hasattr(torch._C, "_cuda_getCurrentRawStream"):
         torch._C._cuda_getCurrentRawStream = _always(0)
     after_import("torch.utils._triton", lambda module: answer(module, "has_triton", _always(True), "has_triton"))
+    constants = dict.fromkeys(getattr(torch.cuda, name) for name in CONSTANTS)
+    after_import(FOLDS_CONSTANTS, lambda module: module.constant_fold_functions.update(constants))
+    after_import("torch._dynamo.utils", lambda module: module.common_constant_types.add(CudaProperties))
 
 
 def _construct(real: Any, pretended: Callable[..., Any]) -> None:

@@ -16,20 +16,26 @@ BUILDER = "torch._dynamo.variables.builder"
 # These ask in order to handle the user's kernels. Other parts of PyTorch ask in order to write kernels of their own,
 # and must go on hearing "no", so that a program with no Triton in it compiles as it always did.
 HANDLERS_OF_KERNELS = (BUILDER, "torch._export.serde.serialize", "torch._inductor.runtime.autotune_cache")
-QUESTIONS = ("has_triton", "has_triton_tensor_descriptor_host_tma")
+# Whether descriptors exist is another matter. If Dynamo accepts one and the analysis of a kernel's writes does not, that
+# analysis miscounts the arguments and drops the kernel. So all hear "yes", but for those that choose Inductor's own code.
+CHOOSERS_OF_DESCRIPTORS = ("torch.utils._triton", "torch._inductor.utils")
+HEARS_YES: dict[str, Callable[[str], bool]] = {
+    "has_triton": lambda asker: asker in HANDLERS_OF_KERNELS,
+    "has_triton_tensor_descriptor_host_tma": lambda asker: asker not in CHOOSERS_OF_DESCRIPTORS,
+}
 
 
 def answer_for_triton(module: Any) -> None:
     """`module` is torch.utils._triton."""
-    for name in QUESTIONS:
+    for name, hears_yes in HEARS_YES.items():
         if hasattr(module, name):
-            setattr(module, name, _also_on_mps(getattr(module, name)))
+            setattr(module, name, _also_on_mps(getattr(module, name), hears_yes))
 
 
-def _also_on_mps(question: Any) -> Callable[..., bool]:
+def _also_on_mps(question: Any, hears_yes: Callable[[str], bool]) -> Callable[..., bool]:
     @functools.wraps(question)
     def answer(*arguments: Any, **options: Any) -> bool:
-        if not torch.compiler.is_dynamo_compiling() and _asker() in HANDLERS_OF_KERNELS and can_capture():
+        if not torch.compiler.is_dynamo_compiling() and hears_yes(_asker()) and can_capture():
             return True
         return bool(question(*arguments, **options))
 

@@ -20,6 +20,7 @@ def install():
     from simulated_mps import extension, metal, operators
 
     mac = json.loads(Path(os.environ["STAND_IN_MAC"], "mac.json").read_text())
+    extension.library().forget_cuda()
     extension.library().set_macos(*map(int, mac["macos"].split(".")[:2]))
     if not torch._C._mps_is_available():
         raise RuntimeError("PyTorch looked for MPS before the simulated device was loaded, and keeps that answer")

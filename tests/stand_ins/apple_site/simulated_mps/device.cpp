@@ -3,6 +3,7 @@
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/EmptyTensor.h>
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/detail/CUDAHooksInterface.h>
 #include <ATen/detail/MPSHooksInterface.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
@@ -272,6 +273,10 @@ C10_REGISTER_CLASS(MPSHooksRegistry, MPSHooks, Hooks)
 // ---- What Python calls ----
 
 extern "C" {
+
+// PyTorch's wheels for Linux are built with CUDA, and refuse to have a second kind of GPU. PyTorch has made its CUDA hooks
+// by now, so they are overwritten with those of a build that has none.
+void forget_cuda() { new (const_cast<at::CUDAHooksInterface*>(&at::detail::getCUDAHooks())) at::CUDAHooksInterface; }
 
 void set_macos(unsigned major, unsigned minor) { macos = {major, minor}; }
 
