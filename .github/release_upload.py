@@ -20,7 +20,7 @@ def upload(tag: str, files: Sequence[Path], *creation_flags: str) -> None:
     listing = json.loads(gh("release", "list", "--json=tagName", "--limit=10000"))
     if tag not in {release["tagName"] for release in listing}:
         gh("release", "create", tag, *creation_flags)
-    # An asset of this name can only be left from a run that failed before the site named it.
+    # An asset of this name is left from an earlier run, which may have been cut short. The bytes are the same.
     gh("release", "upload", tag, "--clobber", *files)
 
 

@@ -52,6 +52,15 @@ def flip(path, offset=100):
     path.write_bytes(data)
 
 
+def test_skipping_the_tests_gives_the_same_package_but_does_not_count_as_passing_them(copy, job):
+    untested = replace(OPTIONS, test=False)
+    (twin,) = plan.jobs(copy, untested)
+    assert twin.file_name == job.file_name
+    assert build(copy, twin, untested)
+    assert dist.outputs(copy, job) is None
+    assert build(copy, job) == dist.outputs(copy, twin)
+
+
 @pytest.mark.parametrize("which", [0, 1], ids=["conda", "wheel"])
 def test_one_changed_bit_makes_a_job_stale_and_is_never_released(copy, job, which, capsys):
     path = build(copy, job)[which]

@@ -1,5 +1,6 @@
 """What `publish` and `collect` let out, and what they refuse. test_site.py installs from the result."""
 
+import errno
 import json
 import os
 import shutil
@@ -91,10 +92,14 @@ def test_changed_bytes_under_a_released_build_number_are_refused(first, publish,
     assert "raise forge.build in pins.toml to 2" in said
 
 
-def test_two_builds_may_share_a_package_but_not_disagree_on_it(first, publish, tmp_path):
-    same, other = (small_builds.triton(tmp_path / name, 1, text) for name, text in (("same", ""), ("other", "!")))
-    assert "two sets of bytes" in publish(first, first.dist, other.dist, status=1)
-    assert "added 2 files" in publish(first, first.dist, same.dist)
+@pytest.mark.parametrize("command", ["publish", "collect"])
+def test_two_builds_may_share_a_package_but_not_disagree_on_it(first, out, publish, tmp_path, command):
+    other = small_builds.triton(tmp_path / "other", 1, "!")
+    assert publish(first, first.dist, other.dist, status=1, command=command).count(" differs from ") == 2
+    # Another host has other tools, and so gives the same files another key.
+    same = small_builds.triton(tmp_path / "same", 1, key="a")
+    publish(first, first.dist, same.dist, command=command)
+    assert (out / "SHA256SUMS").read_text().count("\n") == 2
 
 
 @pytest.mark.parametrize("command", ["publish", "collect"])
@@ -120,12 +125,73 @@ def test_an_earlier_build_number_and_linuxs_portable_wheel_stay_out(first, out, 
 
 
 def test_nvidias_restricted_files_go_only_to_a_private_site(first, out, publish):
-    tools = small_builds.wheel(first, {PTXAS: b""}, name="triton-cuda-tools", license=EULA)
+    tools = restricted_wheel(first)
     said = publish(first, status=1)
     assert f"{tools}: holds files that NVIDIA does not list as distributable: {PTXAS}" in said
     assert "build with --public" in said
     publish(first, "--private")
     assert (out / "wheels" / tools.name).is_file()
+
+
+def restricted_wheel(project):
+    return small_builds.wheel(project, {PTXAS: b""}, name="triton-cuda-tools", license=EULA)
+
+
+def test_a_restricted_file_that_was_put_into_a_public_site_is_not_indexed(first, out, publish, tmp_path):
+    publish(first)
+    stray = shutil.copy(restricted_wheel(small_builds.project(tmp_path / "plain", 1)), out / "wheels")
+    said = publish(first, status=1)
+    assert "may not be made public" in said and stray in said
+
+
+@pytest.mark.parametrize(("then", "now"), [(["--private"], []), ([], ["--private"])])
+def test_a_site_stays_as_private_or_as_public_as_it_was_made(first, publish, then, now):
+    publish(first, *then)
+    assert f"is a {'private' if then else 'public'} site" in publish(first, *now, status=1)
+    publish(first, *then)
+
+
+@pytest.mark.parametrize("hosted", [False, True])
+@pytest.mark.parametrize("restricted", [False, True])
+def test_a_site_that_never_recorded_whether_it_is_private_is_judged_by_its_files(
+    first, out, publish, tmp_path, hosted, restricted
+):
+    flags = ["--assets", tmp_path / "assets", *HOSTED] if hosted else []
+    if restricted:
+        small_builds.conda(first, {f"site-packages/{PTXAS}": b"", "info/licenses/a": EULA}, "triton-cuda-tools")
+    publish(first, "--private", *flags)
+    manifest = json.loads((out / site.MANIFEST).read_text())
+    del manifest["private"]
+    (out / site.MANIFEST).write_text(json.dumps(manifest))
+    second = small_builds.triton(tmp_path / "second", 2)
+    if restricted:
+        assert "may not be made public" in publish(second, *flags, status=1)
+    publish(second, *flags, *["--private"] * restricted)
+    after = json.loads((out / site.MANIFEST).read_text())
+    assert after["private"] == restricted and manifest["files"].items() < after["files"].items()
+
+
+def test_packages_that_were_lost_before_their_upload_are_given_again(first, publish, tmp_path):
+    publish(first, "--assets", tmp_path / "assets", *HOSTED)
+    given = contents(tmp_path / "assets")
+    shutil.rmtree(tmp_path / "assets")
+    publish(first, "--assets", tmp_path / "assets", *HOSTED)
+    assert contents(tmp_path / "assets") == given
+
+
+def test_collect_hands_out_copies_and_no_links_into_the_build(first, out, publish):
+    publish(first, first.dist, command="collect")
+    assert [path.stat().st_nlink for path in out.glob("*.whl")] == [1]
+
+
+@pytest.mark.parametrize("command", ["publish", "collect"])
+def test_a_full_disk_is_named_by_the_flag_that_chose_it(first, out, publish, monkeypatch, command):
+    def copy_to_a_full_disk(source, destination):  # as shutil reports it, with the source first
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(source), None, str(destination))
+
+    monkeypatch.setattr(shutil, "copyfile", copy_to_a_full_disk)
+    said = publish(first, first.dist, status=1, command=command)
+    assert f"the disk of {out} is full" in said and "--out" in said and "--dist" not in said
 
 
 def test_a_package_that_fails_its_audit_is_refused(first, publish):

@@ -8,7 +8,7 @@ from triton_forge import progress
 from triton_forge.channel import receipts, repodata
 from triton_forge.channel.receipts import Receipt
 from triton_forge.inputs.pins import Pins
-from triton_forge.steps import files
+from triton_forge.steps import archives, files
 from triton_forge.steps.errors import ForgeError
 
 WHEELS = "wheels"
@@ -41,6 +41,32 @@ def place(package: Path) -> str:
 def identity(place: str) -> str:
     """What an installer goes by when it decides that it has a package already: all but the key in the build string."""
     return _KEY.sub("_", place)
+
+
+def distinct(packages: Sequence[Path], pins: Pins) -> dict[str, Path]:
+    """One for each identity. Every host builds its own copy of what serves all platforms, and those must agree."""
+    chosen: dict[str, Path] = {}
+    twins = [(path, chosen.setdefault(identity(place(path)), path)) for path in packages]
+    require_unchanged(pins, [(path, one) for path, one in twins if path != one and _installs(path) != _installs(one)])
+    return chosen
+
+
+def require_unchanged(pins: Pins, changed: Sequence[tuple[Path, object]]) -> None:
+    """An installer that has a version and build number never looks again, so their bytes must not change."""
+    if listing := "".join(f"\n    {path} differs from {other}" for path, other in changed):
+        raise ForgeError(
+            f"one version and build number would have two sets of bytes:{listing}",
+            f"raise forge.build in pins.toml to {pins.forge.build + 1}, and build again",
+        )
+
+
+def _installs(package: Path) -> object:
+    """What a user gets from a package. A conda package also holds its key, which depends on the host's tools."""
+    if package.suffix == ".whl":
+        return files.sha256_of(package)
+    with archives.reading(package):
+        paths = [member.content.read() for member in archives.members(package, "info/paths.json".__eq__)]
+    return paths, repodata.record(package).get("depends")
 
 
 def _releasable(dist: Path, pins: Pins) -> Iterator[Path]:

@@ -28,7 +28,7 @@ def package_of(project: Project, job: Job) -> Path:
 def outputs(project: Project, job: Job) -> list[Path] | None:
     """The job's package and wheels, if they stand in dist/ as the job would write them now."""
     receipt = receipts.read(receipts.path_of(project.dist, job))
-    if receipt is None or receipt.key != job.key or not receipt.sha256:
+    if receipt is None or receipt.key != job.key or not receipt.sha256 or (job.tested and not receipt.tested):
         return None
     damaged = [name for name in receipt.files if not receipt.matches(project.dist, name)]
     for path in (project.dist / name for name in damaged if (project.dist / name).exists()):
@@ -59,7 +59,7 @@ def publish(
     sizes = {name: place.stat().st_size for name, place in names.items()}
     hashes = {name: digest(place) for name, place in names.items()}
     pinned = job.version in receipts.pinned_versions(job.package, project.pins)
-    receipts.write(receipt, Receipt(job.key, sizes, hashes, verdict, pinned, origin))
+    receipts.write(receipt, Receipt(job.key, sizes, hashes, verdict, pinned, origin, job.tested))
     enter(
         project, job, without=[project.dist / name for name in (earlier.files if earlier else ()) if name not in names]
     )

@@ -29,6 +29,7 @@ class Receipt:
     verdict: Verdict = Verdict()
     pinned: bool = True  # whether pins.toml named the version. Nothing names that of a user's own checkout
     origin: str = ""  # empty if it is not on record
+    tested: bool = False  # whether the tests of its recipe ran
 
     @property
     def package(self) -> PurePosixPath:

@@ -1,11 +1,12 @@
 """Joins several builds into flat files: one channel in a tar, the wheels, and their checksums."""
 
+import shutil
 import tarfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from triton_forge.channel import repodata
-from triton_forge.channel.builds import gather, identity, place
+from triton_forge.channel.builds import distinct, gather, place
 from triton_forge.inputs.pins import Pins
 from triton_forge.inputs.project import Project
 from triton_forge.steps import files
@@ -20,15 +21,18 @@ def collect(builds: Sequence[Path], out: Path, pins: Pins | None = None, check: 
     """Returns the number of conda packages."""
     if out.exists():
         raise ForgeError(f"{out} exists already", "name a new directory")
-    # Each host builds its own copy of what serves every platform or Python, and one is enough.
-    chosen = list({identity(place(path)): path for path in gather(builds, pins or Project.find().pins)}.values())
+    pins = pins or Project.find().pins
+    chosen = list(distinct(gather(builds, pins), pins).values())
     if check:
         check(chosen)
-    with files.scratch(out.parent) as work:
+    with files.naming_a_full_disk(out, "--out"), files.scratch(out.parent) as work:
         channel, draft = work / "channel", work / "release"
         draft.mkdir()
         for path in chosen:
-            files.link_or_copy(path, draft / path.name if path.suffix == ".whl" else channel / place(path))
+            if path.suffix == ".whl":  # never a link, through which a change to dist/ would reach the release
+                shutil.copyfile(path, draft / path.name)
+            else:
+                files.link_or_copy(path, channel / place(path))
         (channel / "noarch").mkdir(parents=True, exist_ok=True)
         for subdir in list(channel.iterdir()):
             records = {path.name: repodata.record(path) for path in repodata.packages_in(subdir)}

@@ -3,6 +3,7 @@
 A release only ever adds to it. Its manifest names every file released so far, and the indexes are written from that.
 """
 
+import fnmatch
 import json
 import re
 import shutil
@@ -14,9 +15,11 @@ from triton_forge import progress
 from triton_forge.channel import builds, coherence, release, repodata, simple
 from triton_forge.channel.builds import WHEELS, identity, place
 from triton_forge.channel.repodata import Record
+from triton_forge.check.audit import audit
 from triton_forge.inputs.pins import Pins
 from triton_forge.steps import files
 from triton_forge.steps.errors import ForgeError
+from triton_forge.steps.finish.parts import SPLIT
 from triton_forge.steps.targets import TARGETS
 
 MANIFEST = "released.json"
@@ -27,7 +30,7 @@ SUBDIRS = ("noarch", *TARGETS)
 _PLACE = re.compile(r"[\w-]+/\w[\w.+!-]*")
 _BUILD_NUMBER = re.compile(r".*_(\d+)\.conda|.*forge\.(\d+)-.*\.whl")
 # It is there to test the Mac's files. An index would offer it to those for whom no native wheel was built.
-_PORTABLE_ON_LINUX = re.compile(r"triton-[^-]+-cp\d+-none-.*linux.*\.whl")
+_PORTABLE_ON_LINUX = re.compile(r"triton-[^-]+-(cp\d+|py3)-none-.*linux.*\.whl")
 _RESTORE = "restore it from the server or from a backup: installers and lock files hold its hash"
 
 
@@ -35,29 +38,66 @@ _RESTORE = "restore it from the server or from a backup: installers and lock fil
 class Assets:
     """Another host for the packages, such as GitHub's releases. The site then holds the indexes alone."""
 
-    directory: Path  # gets each new package, for you to upload
+    directory: Path  # gets the builds' packages, for you to upload
     url: str  # where that directory's subdirectories will be served
 
 
-def publish(sources: Sequence[Path], out: Path, pins: Pins, check: release.Check, assets: Assets | None) -> list[str]:
-    """Returns what it added. It writes nothing until every package has been accepted."""
+def publish(
+    sources: Sequence[Path],
+    out: Path,
+    pins: Pins,
+    check: release.Check,
+    assets: Assets | None,
+    private: bool | None = None,
+) -> list[str]:
+    """Returns what it wrote, which is nothing until every package has been accepted.
+
+    A `private` site may hold NVIDIA's restricted files. With None, the site stays what it was.
+    """
     offered = _current(builds.gather(sources, pins), pins)
-    with files.locked(out / ".lock", lambda: progress.say(f"waiting for another release into {out}")):
-        released = _released(out, pins, assets)
+    with (
+        files.naming_a_full_disk(out, "--out"),
+        files.locked(out / ".lock", lambda: progress.say(f"waiting for another release into {out}")),
+    ):
+        listed, was_private = _read_manifest(out / MANIFEST, assets)
+        private = _privacy(out, was_private, private)
+        released = listed | _unlisted(out, listed, pins, assets)
+        if private is False:
+            _require_public(out, [name for name in released if name not in listed or was_private is None], pins)
         new = _new(offered, released, pins)
         check(list(new.values()))
         records = released | {name: _record(path, pins) for name, path in new.items()}
         coherence.check(records, new)
-        if not assets:
-            new |= _to_restore(out, released, offered)
-        for name, path in new.items():
-            _copy(path, (assets.directory if assets else out) / name, records[name]["sha256"])
+        new |= _to_hand_over(assets.directory, released, offered) if assets else _to_restore(out, released, offered)
+        with files.naming_a_full_disk(*((assets.directory, "--assets") if assets else (out, "--out"))):
+            for name, path in new.items():
+                _copy(path, (assets.directory if assets else out) / name, records[name]["sha256"])
         # In this order, a run that is killed leaves no index that names a file which is not there.
-        manifest = {"format": FORMAT, "assets": assets and assets.url, "files": records}
+        manifest = {"format": FORMAT, "assets": assets and assets.url, "private": private, "files": records}
         files.write_text(out / MANIFEST, json.dumps(manifest, indent=1, sort_keys=True) + "\n")
         for name, text in _indexes(records, assets).items():
             files.write_text(out / name, text)
     return sorted(new)
+
+
+def _privacy(out: Path, recorded: bool | None, asked: bool | None) -> bool | None:
+    if None not in (recorded, asked) and recorded != asked:
+        kind, fix = ("private", "add --private") if recorded else ("public", "leave out --private")
+        raise ForgeError(f"{out} is a {kind} site", f"{fix}, or start another site")
+    return recorded if asked is None else asked
+
+
+def _require_public(out: Path, unchecked: Sequence[str], pins: Pins) -> None:
+    """Looks for restricted files among those that no public `publish` has audited."""
+    here = [out / name for name in unchecked if (out / name).is_file()]
+    found = [str(finding) for finding in audit(here, pins, public=True) if finding.rule in ("restricted", "archive")]
+    # A package on another host cannot be opened, but its build string says whether it is the public variant.
+    elsewhere = [name for name in unchecked if out / name not in here and "_public_" not in name]
+    for part in SPLIT:
+        found += fnmatch.filter(elsewhere, f"*/{part.name}-*_forge_*.conda") if part.restricted else []
+    if listing := "".join(f"\n    {line}" for line in found):
+        fix = "take them out of the site; or, if it is inside your organisation, publish with --private"
+        raise ForgeError(f"{out} has files that may not be made public:{listing}", fix)
 
 
 def _current(found: Sequence[Path], pins: Pins) -> list[Path]:
@@ -81,14 +121,13 @@ def _record(package: Path, pins: Pins) -> Record:
     return simple.record(package, pins.forge.date) if package.suffix == ".whl" else repodata.record(package)
 
 
-def _released(out: Path, pins: Pins, assets: Assets | None) -> dict[str, Record]:
-    """What the manifest names, and what else is served: a channel made by other means, or a killed run's files."""
-    records = _read_manifest(out / MANIFEST, assets)
+def _unlisted(out: Path, listed: Mapping[str, Record], pins: Pins, assets: Assets | None) -> dict[str, Record]:
+    """What is served besides the manifest's files: a channel made by other means, or a killed run's files."""
     conda = [path for subdir in out.glob("[!.]*/") for path in repodata.packages_in(subdir)]
-    if unlisted := [path for path in [*conda, *out.glob(f"{WHEELS}/*.whl")] if place(path) not in records]:
-        if assets:
-            raise ForgeError(f"{unlisted[0]} is served from {out} itself", "leave out --assets, or start another site")
-        records |= {place(path): _record(path, pins) for path in unlisted}
+    unlisted = [path for path in [*conda, *out.glob(f"{WHEELS}/*.whl")] if place(path) not in listed]
+    if unlisted and assets:
+        raise ForgeError(f"{unlisted[0]} is served from {out} itself", "leave out --assets, or start another site")
+    records = {place(path): _record(path, pins) for path in unlisted}
     if not (out / MANIFEST).exists():
         for index in out.glob(f"*/{repodata.NAME}"):
             for name, entry in repodata.read(index).items():
@@ -97,9 +136,10 @@ def _released(out: Path, pins: Pins, assets: Assets | None) -> dict[str, Record]
     return records
 
 
-def _read_manifest(path: Path, assets: Assets | None) -> dict[str, Record]:
+def _read_manifest(path: Path, assets: Assets | None) -> tuple[dict[str, Record], bool | None]:
+    """Its files, and whether the site is private. Release 0.1.0 did not record that."""
     if not path.exists():
-        return {}
+        return {}, None
     try:
         manifest = json.loads(path.read_bytes())
         if manifest["format"] != FORMAT:
@@ -112,25 +152,22 @@ def _read_manifest(path: Path, assets: Assets | None) -> dict[str, Record]:
     if bool(url) != bool(assets):
         fix = f"add --assets DIR --assets-url {url}" if url else "leave out --assets, or start another site"
         raise ForgeError(f"the packages of {path.parent} are served from {url or 'the site itself'}", fix)
-    return dict(records)
+    return dict(records), manifest.get("private")
 
 
 def _new(offered: Sequence[Path], released: Mapping[str, Record], pins: Pins) -> dict[str, Path]:
-    """An installer that has a version and build number never looks again, so their bytes must not change."""
-    known = {identity(name): (f"the released {name}", entry["sha256"]) for name, entry in released.items()}
-    new, changed = {}, []
-    for path in offered:
-        name, sha256 = place(path), files.sha256_of(path)
-        if identity(name) not in known:
-            known[identity(name)], new[name] = (str(path), sha256), path
-        elif known[identity(name)][1] != sha256:
-            changed.append(f"\n    {path} differs from {known[identity(name)][0]}")
-    if changed:
-        raise ForgeError(
-            f"one version and build number would have two sets of bytes:{''.join(changed)}",
-            f"raise forge.build in pins.toml to {pins.forge.build + 1}, and build again",
-        )
-    return new
+    names = {identity(name): name for name in released}
+    # Of two builds that agree, the one that has been released already goes first.
+    chosen = builds.distinct(sorted(offered, key=lambda path: place(path) not in released), pins)
+    again = {path: names[key] for key, path in chosen.items() if key in names}
+    changed = [path for path, name in again.items() if files.sha256_of(path) != released[name]["sha256"]]
+    builds.require_unchanged(pins, [(path, f"the released {again[path]}") for path in changed])
+    return {place(path): path for path in chosen.values() if path not in again}
+
+
+def _to_hand_over(assets: Path, released: Mapping[str, Record], offered: Sequence[Path]) -> dict[str, Path]:
+    """Nothing says that the last run's packages were uploaded, so those at hand are given again."""
+    return {place(path): path for path in offered if place(path) in released and not (assets / place(path)).exists()}
 
 
 def _to_restore(out: Path, released: Mapping[str, Record], offered: Sequence[Path]) -> dict[str, Path]:

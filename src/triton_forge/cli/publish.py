@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--private", action="store_true", help="for your own organisation: take NVIDIA's restricted files too"
     )
     hosted = parser.add_argument_group("packages on another host", "The site then holds the indexes alone.")
-    hosted.add_argument("--assets", type=Path, metavar="DIR", help="put the new packages here, to be uploaded")
+    hosted.add_argument("--assets", type=Path, metavar="DIR", help="put the packages here, to be uploaded")
     hosted.add_argument("--assets-url", metavar="URL", help="where that directory will be served")
 
 
@@ -33,6 +33,7 @@ def run(args: argparse.Namespace) -> int:
         project.pins,
         lambda packages: gate.require_sound(packages, project.pins, public=not args.private),
         assets,
+        args.private,
     )
     for name in added:
         print(name)

@@ -35,7 +35,10 @@ class Store:
     def get(self, download: Download, stop: threading.Event | None = None) -> Path:
         """The file, checked against its pin now: a stored file can rot, or be edited through a link."""
         path = self.path(download)
-        with _naming_a_full_disk(self.root), _locked(self.root / "locks" / download.sha256, stop):
+        with (
+            files.naming_a_full_disk(self.root, "TRITON_FORGE_CACHE"),
+            _locked(self.root / "locks" / download.sha256, stop),
+        ):
             if path.is_file() and files.sha256_of(path) == download.sha256:
                 _check_size(download, path.stat().st_size)
                 return path
@@ -148,14 +151,3 @@ def _locked(path: Path, stop: threading.Event | None) -> Iterator[None]:
             if (stop or threading.Event()).wait(transfers.POLL_SECONDS):
                 raise CancelledError
         yield
-
-
-@contextlib.contextmanager
-def _naming_a_full_disk(root: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-            raise
-        fix = "free some space there, or move the store with TRITON_FORGE_CACHE; nothing was left half-written"
-        raise ForgeError(f"{error.strerror}: the disk of {root} is full", fix) from None

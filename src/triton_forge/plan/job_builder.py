@@ -71,7 +71,6 @@ class JobBuilder:
                 "builder": self.options.builder,
                 "repack": digest(PACKAGE / "channel/repack.py"),
                 "date": self.pins.forge.date,
-                "test": self.options.test,  # or a package that nobody tested would count as up to date
             },
             tested=self.options.test and (noarch or self.target == self.host),
         )

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import errno
 import fcntl
 import hashlib
 import os
@@ -97,6 +98,18 @@ def replacing(path: Path) -> Iterator[Path]:
         draft = folder / path.name
         yield draft
         draft.replace(path)
+
+
+@contextlib.contextmanager
+def naming_a_full_disk(directory: Path, setting: str) -> Iterator[None]:
+    """For a block that writes into `directory`, which `setting` chose. A failed write names no path, or the source."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        fix = f"free some space there, or choose another place with {setting}; nothing was left half-written"
+        raise ForgeError(f"{error.strerror}: the disk of {directory} is full", fix) from None
 
 
 def write_text(path: Path, text: str) -> None:

@@ -20,6 +20,7 @@ class Part:
     extra: str | None = None  # as in `pip install triton[extra]`; None if Triton cannot launch without it
     needs: tuple[str, ...] = ()
     since: tuple[int, int] = (0, 0)  # the first line of Triton that has it
+    restricted: bool = False  # it has files that a public build leaves out
 
     def directory(self, version: str) -> str:
         """What stands for triton/ in this package.
@@ -37,6 +38,7 @@ SPLIT = (
         "NVIDIA's ptxas and headers, for Triton",
         (f"{NVIDIA}/bin/ptxas*", f"{NVIDIA}/include/*"),
         any_python=True,
+        restricted=True,
     ),
     Part(
         "triton-disasm",
@@ -44,6 +46,7 @@ SPLIT = (
         (f"{NVIDIA}/bin/cuobjdump", f"{NVIDIA}/bin/nvdisasm"),
         any_python=True,
         extra="disasm",
+        restricted=True,
     ),
     Part(
         "triton-dev",
@@ -52,8 +55,16 @@ SPLIT = (
         any_python=False,
         extra="dev",
         needs=("triton",),
+        restricted=True,
     ),
-    Part("triton-cupti", "NVIDIA's CUPTI, for Proton", (f"{NVIDIA}/lib/cupti*/*",), any_python=True, extra="cupti"),
+    Part(
+        "triton-cupti",
+        "NVIDIA's CUPTI, for Proton",
+        (f"{NVIDIA}/lib/cupti*/*",),
+        any_python=True,
+        extra="cupti",
+        restricted=True,
+    ),
     # Not requiring triton makes pip upgrade it first. Its +forge.1 owned the commands that triton now installs.
     Part(
         "triton-proton",
