@@ -105,7 +105,8 @@ let
     }
     // onlyIf pin.apple {
       portable = {
-        # Its Python files are the same in every wheel of a line.
+        # Its Python files are the same in every wheel of a line. It is tied to one Python for the sake of bytecode,
+        # which nothing can write into the store later.
         stage =
           withoutSrc (steps.stage "upstream" (wheelFor "linux-64" pins.forge.python))
           + steps.run toolchain.buildPython "portable" [
@@ -116,6 +117,9 @@ let
       };
     }
   );
+
+  apple = import ./apple.nix toolchain;
+  finish = part: steps.finish part (raw.arguments ++ (if pin.apple then [ "--apple-version ${apple.version}" ] else [ ]));
 
   isNative = origin != "portable";
   exists = name: target.licenses ? ${name} && builtins.compareVersions line parts.${name}.since >= 0;
@@ -137,8 +141,8 @@ toolchain.mkPackage {
   pname = "triton";
   inherit (pin) version;
   hasBinaries = isNative;
-  script =
-    raw.stage + steps.project "triton" line + concatStringsSep "" (map (part: steps.finish part raw.arguments) chosen);
+  dependencies = if target.isLinux then [ ] else [ apple ];
+  script = raw.stage + steps.project "triton" line + concatStringsSep "" (map finish chosen);
   passthru = rec {
     inherit line origin;
     override = changes: import ./package.nix (args // changes);

@@ -5,8 +5,7 @@
   backends ? [ ],
 }:
 let
-  inherit (builtins) attrValues concatStringsSep mapAttrs;
-  inherit (toolchain) python;
+  inherit (builtins) mapAttrs;
   pins = import ./pins.nix;
 
   dependencies = [ triton (import ./apple.nix toolchain) ] ++ backends ++ toolchain.smokeModules;
@@ -18,19 +17,6 @@ let
     pytorch = { inherit (pins.pytorch) accepts pairs; };
     triton.lines = mapAttrs (_: line: { inherit (line) pythons; }) pins.lines;
   };
-
-  # Plain Python with no wrapper, so that making it runs nothing of the target's.
-  launcher = name: entry: ''
-    cat > $out/bin/${name} <<END
-    #!${python.interpreter} -I
-    import site, sys
-    for directory in "$out/${python.sitePackages}:${toolchain.searchPath dependencies}".split(":"):
-        site.addsitedir(directory)
-    from ${builtins.replaceStrings [ ":" ] [ " import " ] entry} as main
-    sys.exit(main())
-    END
-    chmod +x $out/bin/${name}
-  '';
 
   run =
     name: flags: requiredSystemFeatures:
@@ -49,7 +35,7 @@ let
     inherit toolchain dependencies;
     directory = ../src/triton_smoke;
     before = "ln -s ${builtins.toFile "pins.json" (builtins.toJSON excerpt)} source/pins.json";
-    after = project: "mkdir $out/bin\n" + concatStringsSep "" (attrValues (mapAttrs launcher project.scripts));
+    isolated = true;
     # On a Mac the tests need the GPU, which `nix run` has.
     passthru = if toolchain.target.isLinux then cudaChecks else { };
     meta.mainProgram = "triton-smoke";

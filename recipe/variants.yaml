@@ -1,7 +1,8 @@
 # Made from pins.toml by `triton-forge render`. Edit the pins, not this file.
-apple_version: ["0.1.0"]
+apple_flag: ["--apple-version=0.2.0"]
+apple_version: ["0.2.0"]
 binutils: ["2.45.1"]
-build_number: [2]
+build_number: [3]
 build_python: ["3.12"]
 cctools: ["1030.6.3"]
 clang: ["21.1.8"]
@@ -53,7 +54,7 @@ llvm_flags:
 llvm_homepage: ["https://github.com/triton-lang/llvm-project"]
 llvm_version: ["0.5f07f818"]
 macos: ["14.0"]
-metal_pytorch: [">=2.13.0,<2.17"]
+metal_pytorch: [">=2.13.0"]
 msl_homepage: ["https://github.com/bledden/triton-msl"]
 msl_macos: ["14.0"]
 msl_triton: [">=3.8.0,<3.9"]
@@ -80,7 +81,11 @@ public: [false]
 public_flag: [""]
 pybind11: ["3.0.4"]
 pyobjc: ["10.0"]
-python: ["3.10", "3.11", "3.12", "3.13", "3.14"]
+python:
+  - if: linux
+    then: ["3.10", "3.11", "3.12", "3.13", "3.14"]
+  - if: target_platform == "osx-arm64"
+    then: ["3.12"]
 shared_wheel:
   - if: target_platform == "linux-aarch64"
     then: ["triton-3.8.0-cp312-cp312-manylinux_2_27_aarch64.manylinux_2_28_aarch64.whl"]
@@ -95,7 +100,7 @@ shared_wheel_sha256:
     then: ["e91ffa46d095b252248297292dd22bcbacd53a125a0c2eefbbbf74925a320bc3"]
   - if: target_platform == "osx-arm64"
     then: ["a9c404c69ed4a39e8ec632eaf6b9fe058a060bf98979c177f6ef666f06bb8d50"]
-smoke_version: ["0.1.0"]
+smoke_version: ["0.2.0"]
 system:
   - if: linux
     then: ["linux"]
@@ -141,6 +146,7 @@ triton_notices:
     then: ["f2reduce.txt,llvm.txt,nvidia-cuda-12.txt,nvidia-cuda-13.txt,pybind11.txt,rocm-device-libs.txt,rocm-hip.txt,rocm-hsa.txt,triton-forge.txt,triton.txt"]
   - if: target_platform == "osx-arm64"
     then: ["triton-forge.txt,triton.txt"]
+triton_oldest_python: ["3.10"]
 triton_proton_license: ["MIT AND BSD-3-Clause"]
 triton_proton_notices: ["nlohmann-json.txt,pybind11.txt,triton.txt"]
 triton_smoke_license: ["MIT"]
@@ -152,7 +158,7 @@ wheel:
   - if: target_platform == "linux-64"
     then: ["triton-3.8.0-cp310-cp310-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl", "triton-3.8.0-cp311-cp311-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl", "triton-3.8.0-cp312-cp312-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl", "triton-3.8.0-cp313-cp313-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl", "triton-3.8.0-cp314-cp314-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl"]
   - if: target_platform == "osx-arm64"
-    then: ["triton-3.8.0-cp312-cp312-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl", "triton-3.8.0-cp312-cp312-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl", "triton-3.8.0-cp312-cp312-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl", "triton-3.8.0-cp312-cp312-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl", "triton-3.8.0-cp312-cp312-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl"]
+    then: ["triton-3.8.0-cp312-cp312-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl"]
 wheel_level: [1]
 wheel_sha256:
   - if: target_platform == "linux-aarch64"
@@ -160,5 +166,5 @@ wheel_sha256:
   - if: target_platform == "linux-64"
     then: ["6d914c52f89dc942b1819db959e7c07a5999f678ec760f677625c706b7e0d743", "68988ac85d5e7086baeda0ddc175af9667db7529b3c5e11a5c0601b8bef2200a", "e91ffa46d095b252248297292dd22bcbacd53a125a0c2eefbbbf74925a320bc3", "1f0497218e26b7d79773ad9c2a3fa3b539ee69f587a13fac2e552b1d322a8015", "387dae4cb0089a7b6ba1a428ae0782b65c4c58f57d94617cb22ca8593d8ccbca"]
   - if: target_platform == "osx-arm64"
-    then: ["e91ffa46d095b252248297292dd22bcbacd53a125a0c2eefbbbf74925a320bc3", "e91ffa46d095b252248297292dd22bcbacd53a125a0c2eefbbbf74925a320bc3", "e91ffa46d095b252248297292dd22bcbacd53a125a0c2eefbbbf74925a320bc3", "e91ffa46d095b252248297292dd22bcbacd53a125a0c2eefbbbf74925a320bc3", "e91ffa46d095b252248297292dd22bcbacd53a125a0c2eefbbbf74925a320bc3"]
+    then: ["e91ffa46d095b252248297292dd22bcbacd53a125a0c2eefbbbf74925a320bc3"]
 zip_keys: [["python", "wheel", "wheel_sha256"]]

@@ -25,7 +25,7 @@ build:
       - >-
         "$BUILD_PREFIX/bin/python" -B -m triton_forge.steps.finish "$PKG_NAME" raw/*.whl --project .
         --target ${{ build_platform }} --build-number "$PKG_BUILDNUM" --wheels "$WHEEL_DIR" --level ${{ wheel_level }}
-        --install "$PREFIX/site-packages"
+        --install "$PREFIX/site-packages" --scripts "$PREFIX/bin"
 
 requirements:
   build:

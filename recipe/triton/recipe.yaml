@@ -30,7 +30,7 @@ source:
 
 build:
   number: ${{ build_number }}
-  string: py${{ python | version_to_buildstring }}_${{ core }}_forge_h${{ input_key | default(hash) }}_${{ build_number }}
+  string: ${{ "any" if core == "portable" else "py" ~ python | version_to_buildstring }}_${{ core }}_forge_h${{ input_key | default(hash) }}_${{ build_number }}
   variant:
     down_prioritize_variant: ${{ 1 if core == "portable" else 0 }}
   script:
@@ -46,7 +46,7 @@ build:
       - if: origin == "portable"
         then: >-
           "$BUILD_PREFIX/bin/python" -B -m triton_forge.steps.portable upstream/*.whl --core src/triton_core
-          --python ${{ python }} --platform ${{ platform_tag }} --out raw
+          --platform ${{ platform_tag }} --out raw
       - if: origin == "source"
         then:
           - >-
@@ -58,11 +58,12 @@ build:
       - >-
         "$BUILD_PREFIX/bin/python" -B -m triton_forge.steps.finish "$PKG_NAME" raw/*.whl --project .
         --target ${{ target_platform }} --build-number "$PKG_BUILDNUM" --wheels "$WHEEL_DIR" --level ${{ wheel_level }}
-        --install "$PREFIX/lib/python${{ python }}/site-packages"
+        --install "$PREFIX/${{ "" if core == "portable" else "lib/python" ~ python ~ "/" }}site-packages"
         --scripts "$PREFIX/bin" --python-include "$PREFIX/include/python${{ python }}"
-        ${{ components }} ${{ native_flags }}
+        ${{ components }} ${{ native_flags }} ${{ apple_flag }}
   python:
-    skip_pyc_compilation: ["**"] # the finish step has done it
+    version_independent: ${{ core == "portable" }} # it holds no binary, so one package serves every Python
+    skip_pyc_compilation: ["**"] # the finish step has done it, or else the installer will
   dynamic_linking:
     binary_relocation: false # and has set the search paths
 
@@ -96,10 +97,12 @@ requirements:
         - lit
         - gmock
   run:
-    - python ${{ python }}.*
-    - python_abi ${{ python }}.* *_cp${{ python | version_to_buildstring }}
-    - if: core == "native"
-      then: libzlib >=1.2.13,<2
+    - if: core == "portable"
+      then: python >=${{ triton_oldest_python }}
+      else:
+        - python ${{ python }}.*
+        - python_abi ${{ python }}.* *_cp${{ python | version_to_buildstring }}
+        - libzlib >=1.2.13,<2
     - if: core == "native" and linux
       then:
         - __glibc >=${{ glibc }}
@@ -110,6 +113,8 @@ requirements:
       then: libcxx ${{ libcxx }}
     - if: osx
       then: __osx >=${{ macos }}
+    - if: osx and has_metal
+      then: triton-apple ==${{ apple_version }} *_forge_h*_${{ build_number }}
   run_constraints:
     # These do not depend on triton, so a solver would take the newest line's, which this one does not look for.
     - if: core == "native" and linux
@@ -125,8 +130,8 @@ tests:
   - package_contents:
       files:
         exists:
-          - lib/python*/site-packages/triton/forge.json
-          - lib/python*/site-packages/triton/_forge/__init__.py
+          - "**/site-packages/triton/forge.json"
+          - "**/site-packages/triton/_forge/__init__.py"
           - if: core == "native" and linux
             then: lib/python*/site-packages/triton/backends/nvidia/lib/libdevice.10.bc
         not_exists:

@@ -4,7 +4,7 @@ import sys
 
 from triton_forge import moved
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # First in line, or a module under an old package's path would be found and run a second time.
 sys.meta_path.insert(0, moved.Importer())

@@ -88,8 +88,8 @@ def test_the_plain_build_is_refused_for_a_public_site(forge, dist, tmp_path, cap
 
 def test_the_test_command_takes_the_line_and_origin_that_were_asked_for(tmp_path):
     project, target = small_builds.project(tmp_path / "project", 2), host_target()
-    for version, core in [("3.8.0", "native"), ("3.9.0", "native"), ("3.8.0", "portable")]:
-        small_builds.conda(project, {}, version=version, subdir=target.name, label=f"py312_{core}")
+    for version, label in [("3.8.0", "py312_native"), ("3.9.0", "py312_native"), ("3.8.0", "any_portable")]:
+        small_builds.conda(project, {}, version=version, subdir=target.name, label=label)
 
     def chosen(*asked):
         return smoke.built(project, target, "3.12", *asked).spec.partition("_forge")[0]
@@ -97,7 +97,7 @@ def test_the_test_command_takes_the_line_and_origin_that_were_asked_for(tmp_path
     assert chosen() == chosen("3.8", "wheel") == "triton ==3.8.0 py312_native"
     assert (chosen("3.9"), chosen("3.8", "portable")) == (
         "triton ==3.9.0 py312_native",
-        "triton ==3.8.0 py312_portable",
+        "triton ==3.8.0 any_portable",
     )
     for asked in [("3.7",), ("3.9", "portable"), ("3.8", "source")]:
         with pytest.raises(ForgeError, match=f"has no triton for Python 3.12 .* of line {asked[0]}"):

@@ -3,7 +3,6 @@
 import json
 import shutil
 import subprocess
-import sys
 import zipfile
 
 import pytest
@@ -104,12 +103,16 @@ def portable_host(new_host, forge, python, triton_line, install, tmp_path):
     if not pins.triton.apple:
         pytest.skip(f"the portable core does not serve Triton {triton_line}")
     upstream = Store(forge.store).get(pins.triton_wheel(host_target(), python))
-    tag = f"cp{sys.version_info[0]}{sys.version_info[1]}-none-macosx_14_0_arm64"
-    raw = portable.build(upstream, forge.root / "src/triton_core", tag, tmp_path)
+    raw = portable.build(upstream, forge.root / "src/triton_core", "py3-none-macosx_14_0_arm64", tmp_path)
     steps.finish(Request("triton", raw, TARGETS["osx-arm64"], forge.root, 1), tmp_path / "site")
     host = new_host(install(triton_line), site=tmp_path / "site")
     host.env["LD_LIBRARY_PATH"] = None
     return host
+
+
+def test_a_mac_with_no_backend_is_told_which_package_it_lacks(portable_host):
+    code = "import sys, triton; sys.platform = 'darwin'; triton.runtime.driver.active.get_current_target()"
+    assert "Install triton-apple" in portable_host.error("-S", "-c", code)
 
 
 def test_portable_core_names_the_origin_that_compiles_for_cuda(portable_host):

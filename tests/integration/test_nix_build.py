@@ -197,6 +197,12 @@ def test_the_portable_core_and_the_apple_backend_write_msl_from_their_closures(
     assert "kernel void" in run_alone(native_smoke, native_smoke.python, "/scripts/fill.py", more=more)
 
 
+def test_the_apple_backend_has_its_command_and_its_entry_points(build, run_alone):
+    apple = build("triton-apple")
+    assert "usage: triton-mps" in run_alone(apple, f"{apple.path}/bin/triton-mps", "--help")
+    assert "[torch.backends]" in next(apple.site.glob("*.dist-info/entry_points.txt")).read_text()
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("line", ["3.7", "3.9"])
 def test_another_line_launches_a_kernel_with_the_newest_python(forge, build, run_alone, tmp_path, line):

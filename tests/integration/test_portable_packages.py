@@ -10,7 +10,7 @@ from triton_forge.steps.targets import host_target
 
 
 def contents(package):
-    installed = archives.members(package, re.compile(r"lib/python[\d.]+/site-packages/triton/.*").fullmatch)
+    installed = archives.members(package, re.compile(r"site-packages/triton/.*").fullmatch)
     return {member.name: member.content.read() for member in installed}
 
 
@@ -21,5 +21,5 @@ def test_a_mac_gets_the_very_files_that_linux_tests(python, tmp_path):
     options = ["--origin=portable", "--only=triton", "--python", python, "--dist", str(tmp_path)]
     assert main(["build", "--target", ",".join(targets), *options]) == 0
     mac, linux = (contents(next((tmp_path / "channel" / target).glob("triton-3*.conda"))) for target in targets)
-    assert len(mac) > 200
+    assert len(mac) > 100
     assert mac == linux

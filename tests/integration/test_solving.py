@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -31,8 +33,12 @@ OLD_TORCH = Download(
 
 def stand_in_channel(directory):
     """As in conda-forge, it has Tritons of its own, and a CUDA PyTorch asks for one by its version alone."""
-    both = [(name, "99", "0", []) for name in OTHERS] + [("python", "3.12.0", "0", []), ("libzlib", "1.3", "0", [])]
-    both += [("python_abi", "3.12", "0_cp312", []), *(("pytorch", torch, "cpu_0", []) for torch in TRITON_OF)]
+    both = [(name, "99", "0", []) for name in OTHERS] + [("libzlib", "1.3", "0", [])]
+    both += [("python", python, "0", []) for python in ("3.10.0", "3.12.0", "3.15.0")]
+    both += [
+        ("python_abi", "3.12", "0_cp312", []),
+        *(("pytorch", torch, "cpu_0", []) for torch in (*TRITON_OF, "99.0")),
+    ]
     linux = [("triton", triton, "cuda130_0", []) for triton in TRITON_OF.values()]
     linux += [("pytorch", torch, "cuda130_0", [f"triton {triton}"]) for torch, triton in TRITON_OF.items()]
     for subdir, rows in {"osx-arm64": both, host_target().name: both + linux, "noarch": []}.items():
@@ -78,7 +84,7 @@ def test_triton_mps_brings_a_matched_set_of_3_mb_or_less(mac, others):
     solved = solve([mac.channel, others], "osx-arm64", ["triton-mps 3.8.*"])
     ours = {name: record for name, record in solved.items() if name.startswith("triton")}
     assert set(ours) == {"triton", "triton-apple", "triton-smoke", "triton-mps"}
-    assert [str(solved[name].version) for name in ("triton", "pytorch")] == ["3.8.0", "2.16.0"]  # the newest accepted
+    assert str(solved["triton"].version) == "3.8.0"
     assert sum(record.size for record in ours.values()) <= 3e6
     assert str(solve([mac.channel, others], "osx-arm64", ["triton-mps 3.9.*"])["triton"].version) == "3.9.0"
 
@@ -90,6 +96,29 @@ def test_triton_mps_brings_a_matched_set_of_3_mb_or_less(mac, others):
 def test_a_wrong_pairing_or_an_old_macos_does_not_solve(mac, others, spec, macos, named):
     with pytest.raises(SolverError, match=named):
         solve([mac.channel, others], "osx-arm64", ["triton-mps 3.8.*", spec], macos)
+
+
+@pytest.mark.parametrize("python", ["3.10", "3.15"])
+def test_the_macs_one_triton_serves_every_python_and_brings_its_backend(mac, others, python, tmp_path):
+    assert "triton-apple" in solve([mac.channel, others], "osx-arm64", ["triton 3.8.*", f"python {python}.*"])
+    wanted = ["--no-index", "--find-links", mac.wheels, f"--python-version={python}", "triton==3.8.*"]
+    # pip reads markers as they hold on the host, whatever the platform that it is asked for.
+    as_on_a_mac = "import runpy, sys; from pip._vendor.packaging import markers; "
+    as_on_a_mac += "mac = markers.default_environment() | {'sys_platform': 'darwin'}; "
+    as_on_a_mac += "markers.default_environment = mac.copy; runpy.run_module('pip', run_name='__main__')"
+    installers = {
+        "pip": ["-c", as_on_a_mac, "install", "--platform=macosx_14_0_arm64", "--only-binary=:all:"],
+        "uv": ["-m", "uv", "pip", "install", "--python-platform=aarch64-apple-darwin", "--python", sys.executable],
+    }
+    for name, words in installers.items():
+        command = [sys.executable, *words, *wanted, "--target", tmp_path / name]
+        subprocess.run(command, env={"MACOSX_DEPLOYMENT_TARGET": "14.0", "HOME": str(tmp_path)}, check=True)
+        assert {"triton", "triton_apple"} <= {path.name for path in (tmp_path / name).iterdir()}
+
+
+def test_a_pytorch_that_is_newer_than_we_know_is_installed_on_a_mac(mac, others):
+    assert "99.0" not in mac.pins.pytorch.accepts
+    assert str(solve([mac.channel, others], "osx-arm64", ["triton-mps", "pytorch 99.*"])["pytorch"].version) == "99.0"
 
 
 def test_both_lines_for_the_mac_can_be_published(mac, tmp_path):

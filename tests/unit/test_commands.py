@@ -86,12 +86,12 @@ def test_the_version_is_the_distributions(capsys):
         ("--python=3.12 --torch=2.16", {"linux-64 3.9.0 py312_native"}),
         ("--python=3.12 --torch=2.13.0", {"linux-64 3.7.1 py312_native"}),
         ("--python=3.10 --triton=ALL", {"linux-64 3.7.1 py310_native", "linux-64 3.8.0 py310_native"}),
-        ("--python=3.13 --triton=3.9,3.9.0 --origin=portable", {"linux-64 3.9.0 py313_portable"}),
+        ("--python=3.13 --triton=3.9,3.9.0 --origin=portable", {"linux-64 3.9.0 any_portable"}),
         (
             "--python=3.12 --triton=3.7 --target=all",
             {"linux-64 3.7.1 py312_native", "linux-aarch64 3.7.1 py312_native"},
         ),
-        ("--python=3.10,3.14 --target=osx-arm64", {"osx-arm64 3.8.0 py310_portable", "osx-arm64 3.8.0 py314_portable"}),
+        ("--python=3.10,3.14 --target=osx-arm64", {"osx-arm64 3.8.0 any_portable"}),
     ],
 )
 @on_x86

@@ -130,6 +130,12 @@ def test_an_old_triton_is_offered_only_where_it_has_a_wheel(monkeypatch, machine
     assert ("triton<3.3" in note.fix) == offered
 
 
+@pytest.mark.parametrize(("torch", "level"), [(PINNED_TORCH, "ok"), ("99.0.0.dev1", "note")])
+def test_a_pytorch_that_is_newer_than_we_know_gets_a_note_on_a_mac(monkeypatch, torch, level):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    assert pytorch.judge(pytorch.Torch(torch, False), triton("3.8.0")).level == level
+
+
 def test_a_pytorch_without_cuda_is_no_wrong_pair():
     assert pytorch.judge(pytorch.Torch("2.13.0", False), triton("3.8.0")).level in ("ok", "note")
 

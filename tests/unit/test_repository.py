@@ -31,7 +31,7 @@ def test_a_step_inside_a_recipe_runs_on_its_own_copy_and_the_standard_library(tm
 
 
 @pytest.mark.parametrize("package", ["triton-apple", "triton-smoke"])
-def test_a_recipe_has_the_dependencies_and_commands_of_its_wheel(package):
+def test_a_recipe_has_the_dependencies_of_its_wheel(package):
     wheel = tables.read(ROOT / "src" / package.replace("-", "_") / "pyproject.toml")["project"]
     recipe = yaml.safe_load((ROOT / "recipe" / package / "recipe.yaml").read_text())
 
@@ -39,8 +39,6 @@ def test_a_recipe_has_the_dependencies_and_commands_of_its_wheel(package):
         return re.sub(r"^(triton-[a-z]+).*|;.*| ", r"\1", spec)
 
     assert set(map(comparable, recipe["requirements"]["run"][1:])) == set(map(comparable, wheel["dependencies"]))
-    commands = [f"{name} = {to}" for name, to in wheel.get("scripts", {}).items()]
-    assert recipe["build"].get("python", {}).get("entry_points", []) == commands
 
 
 def test_pixi_has_an_environment_for_each_python():

@@ -28,11 +28,11 @@ let
   torch =
     if lib.hasPrefix "cp${lib.replaceStrings [ "." ] [ "" ] python.pythonVersion}-" pins.pytorch.wheel.tag then
       pinnedTorch
-    else if lib.versionAtLeast set.torch.version accepts.min && lib.versionOlder set.torch.version accepts.below then
+    else if lib.versionAtLeast set.torch.version accepts.min then
       set.torch
     else
       throw ''
-        triton-mps needs PyTorch >=${accepts.min},<${accepts.below}, and nixpkgs has ${set.torch.version}.
+        triton-mps needs PyTorch ${accepts.min} or later, and nixpkgs has ${set.torch.version}.
         Use Python ${pins.forge.python}, for which a wheel is pinned.
       '';
 

@@ -1,4 +1,4 @@
-"""Says why NVIDIA's driver is of no use, and what helps on this kind of host."""
+"""Says why no GPU driver is of use, and what helps on this kind of host."""
 
 import os
 import sys
@@ -54,6 +54,10 @@ def _nvidias_reason() -> str:
 
 def no_active_driver(backends: list[str]) -> RuntimeError:
     reason = _nvidias_reason() if "nvidia" in backends and sys.platform == "linux" else "No GPU was found."
+    if sys.platform == "darwin" and not {"apple", "metal"}.intersection(backends):
+        reason = (
+            "The Metal backend is missing. Install triton-apple from the channel or the index that triton came from."
+        )
     return RuntimeError(
         f"0 active drivers ([]). There should only be one. {reason} "
         "`triton-doctor`, in the package triton-smoke, says more."

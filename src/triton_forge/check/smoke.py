@@ -12,7 +12,7 @@ from triton_forge import progress
 from triton_forge.channel import receipts
 from triton_forge.inputs import conda_forge, toolchains
 from triton_forge.inputs.project import Project
-from triton_forge.plan.job_builder import python_label
+from triton_forge.plan.job_builder import PORTABLE_LABEL, python_label
 from triton_forge.run import environments
 from triton_forge.steps.errors import ForgeError
 from triton_forge.steps.finish.parts import line_of
@@ -20,6 +20,7 @@ from triton_forge.steps.targets import Target
 
 # What the GPU's driver and Apple's tools read. Nothing else of the caller's environment may help a package start.
 PASSED_ON = ("CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH", "DEVELOPER_DIR", "TOOLCHAINS", "TMPDIR", "TRITON_MPS_BACKEND")
+EXAMPLE_TESTS = "tests/examples"
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,8 @@ def built(project: Project, target: Target, python: str, line: str | None = None
     origins = {project.dist / one.package: one.origin for one in receipts.read_all(project.dist).values()}
     found = [
         Built(path, origins.get(path) or ("portable" if "_portable_" in path.name else "wheel"))
-        for path in (project.channel / target.name).glob(f"triton-[0-9]*-{python_label(python)}_*.conda")
+        for label in (python_label(python), PORTABLE_LABEL)
+        for path in (project.channel / target.name).glob(f"triton-[0-9]*-{label}_*.conda")
     ]
     # A user's checkout may be of any line.
     found = [
@@ -95,14 +97,22 @@ def built(project: Project, target: Target, python: str, line: str | None = None
 
 
 def install(
-    project: Project, target: Target, python: str, backend: str, line: str | None = None, origin: str | None = None
+    project: Project,
+    target: Target,
+    python: str,
+    backend: str,
+    line: str | None = None,
+    origin: str | None = None,
+    examples: bool = False,
 ) -> Path:
-    """The prefix of an environment with what `backend` needs, and only that."""
+    """The prefix of an environment with what `backend` needs and, if asked, with what examples/ needs."""
     triton = built(project, target, python, line, origin).spec
     if backend != "metal":
         return environments.installed(project, target, python, [triton, "triton-smoke"])
+    # Inductor calls the compiler by its plain name. A Mac has Apple's, since it has python3.
+    more = ["matplotlib-base", "pandas", *["gxx"] * target.is_linux] if examples else []
     try:
-        return environments.installed(project, target, python, [triton, "triton-mps"])
+        return environments.installed(project, target, python, [triton, "triton-mps", *more])
     except conda_forge.Unsolvable:
         if not target.is_linux or _has_pytorch(project, target, python):
             raise
@@ -113,7 +123,7 @@ def install(
 
 
 def _has_pytorch(project: Project, target: Target, python: str) -> bool:
-    specs = [*toolchains.python(python, target).specs, f"pytorch {project.pins.pytorch.accepts}"]
+    specs = [*toolchains.python(python, target).specs, f"pytorch >={project.pins.pytorch.accepts.min}"]
     try:
         return bool(conda_forge.solve(specs, target, project.pins, project.cache))
     except conda_forge.Unsolvable:
@@ -124,3 +134,15 @@ def run(prefix: Path, on: Machine, arguments: Sequence[str]) -> int:
     with tempfile.TemporaryDirectory() as elsewhere:
         command = on.command(prefix / "bin/python", "-m", "triton_smoke", *arguments)
         return subprocess.run(command, cwd=elsewhere, env=on.environment, stdin=subprocess.DEVNULL).returncode
+
+
+def run_examples(project: Project, prefix: Path, on: Machine) -> int:
+    """The tests of examples/, with the Python and the commands of `prefix`."""
+    if not any(prefix.glob("conda-meta/pytorch-*.json")):
+        progress.say("note: the examples need PyTorch, so they are left out")
+        return 0
+    environment = {**on.environment, "PATH": os.pathsep.join([str(prefix / "bin"), os.defpath])}
+    # The checkout's settings would put src/ before the installed packages, and its conftest.py needs the tooling.
+    apart = [f"--confcutdir={EXAMPLE_TESTS}", "--override-ini=pythonpath=tests"]
+    command = on.command(prefix / "bin/python", "-m", "pytest", *apart, EXAMPLE_TESTS)
+    return subprocess.run(command, cwd=project.root, env=environment, stdin=subprocess.DEVNULL).returncode

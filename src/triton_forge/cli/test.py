@@ -23,6 +23,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--compile-only", action="store_true", help="have Apple's compiler compile every kernel")
     parser.add_argument("--report", type=Path, metavar="FILE", help="write the versions and results here")
     parser.add_argument("--build", action="store_true", help="first build what the tests need, with the flags below")
+    parser.add_argument(
+        "--examples", action="store_true", help="also run the checkout's examples/, on the Metal backend"
+    )
     flags.add_build_flags(parser)
 
 
@@ -32,6 +35,11 @@ def run(args: argparse.Namespace) -> int:
     runs = [(options, python) for options in builds for python in options.pythons]
     if args.report and len(runs) > 1:
         raise ForgeError("a report is of one line, Python and target", "run the command once for each")
+    if args.examples and not (project.root / smoke.EXAMPLE_TESTS).is_dir():
+        raise ForgeError(f"{project.root} has no {smoke.EXAMPLE_TESTS}", "give --project a checkout of triton-forge")
+    if args.examples and any(_backend(args, options) != "metal" for options in builds):
+        raise ForgeError("the examples are for the Metal backend", "add --backend metal")
+    examples = args.examples and not args.compile_only
     for options in builds if args.build else ():
         made = variants.packages(options.pins(project), options)
         bring_up_to_date(project, replace(options, only=tuple(n for n in NEEDED[_backend(args, options)] if n in made)))
@@ -40,10 +48,11 @@ def run(args: argparse.Namespace) -> int:
         target, machine = options.target, machines[options.target]
         origin = options.origin if args.origin or args.build or options.source else None
         triton = smoke.built(project, target, python, options.line, origin)
-        prefix = smoke.install(project, target, python, _backend(args, options), options.line, origin)
+        prefix = smoke.install(project, target, python, _backend(args, options), options.line, origin, examples)
         title = f"Triton {triton.version} ({triton.origin} origin) with Python {python} on {target.name}"
         progress.say(f"testing {title}{' under qemu' if machine.wrapper else ''}")
-        if smoke.run(prefix, machine, _arguments(args, options)) != 0:
+        status = smoke.run(prefix, machine, _arguments(args, options))
+        if (examples and smoke.run_examples(project, prefix, machine)) or status:
             failed.append(title)
     for title in failed if len(runs) > 1 else ():
         progress.say(f"failed: {title}")

@@ -21,6 +21,7 @@ from triton_forge.steps.finish.parts import CORE
 # Each recipe copies steps/, and a job stages only these of it: an edit to finish/ must not compile LLVM again.
 FINISH_MODULES = ("steps/*", "steps/finish/*")
 ORIGIN_MODULES = ("steps/*", "steps/compile/*", "steps/finish/__init__", "steps/finish/parts", "steps/finish/wheel")
+PORTABLE_LABEL = "any_portable"
 
 
 def tooling(modules: tuple[str, ...]) -> dict[str, Path]:

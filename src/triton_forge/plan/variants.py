@@ -67,7 +67,7 @@ def row(root: Path, pins: Pins, options: Options, python: str, version: str) -> 
         "public": options.public,
         "public_flag": "--public" * options.public,  # inside a script, the builder takes even false for true
         "system": target.name.partition("-")[0],
-        "python": python,
+        "python": pins.forge.python if options.core == "portable" else python,
         "build_python": pins.forge.python,
         "oldest_python": pins.all_pythons[0],
         "wheel_level": 9 if options.release else 1,
@@ -75,7 +75,7 @@ def row(root: Path, pins: Pins, options: Options, python: str, version: str) -> 
         "hatchling": pins.tool("hatchling"),
         "smoke_version": _own_version(root, "triton_smoke"),
         "apple_version": _own_version(root, "triton_apple"),
-        "metal_pytorch": str(pins.pytorch.accepts),
+        "metal_pytorch": f">={pins.pytorch.accepts.min}",  # a newer one than we know gets a note when it runs
         "cuda_pytorch": str(pins.cuda_pytorch),
         "msl_version": pins.triton_msl.version,
         "msl_homepage": pins.triton_msl.repository,
@@ -85,6 +85,7 @@ def row(root: Path, pins: Pins, options: Options, python: str, version: str) -> 
         "has_amd_codegen": "triton-amd-codegen" in made,
         "has_cuda": "triton-cuda" in made,
         "has_metal": "triton-mps" in made,
+        "apple_flag": f"--apple-version={_own_version(root, 'triton_apple')}" * pins.triton.apple,
         "has_msl": "triton-msl" in made,
         "components": " ".join(f"--component={name}={v}" for name, v in components(pins, options).items()),
     }
@@ -117,7 +118,8 @@ def _since(pins: Pins, compiler: str) -> str:
 
 def _portable(pins: Pins, options: Options) -> Row:
     oldest = f"manylinux.{pins.linux.glibc}" if options.target.is_linux else f"macosx.{pins.metal.macos.min}"
-    return {"platform_tag": f"{oldest}.{options.target.machine}".replace(".", "_"), "native_flags": ""}
+    platform = f"{oldest}.{options.target.machine}".replace(".", "_")
+    return {"platform_tag": platform, "triton_oldest_python": pins.forge.pythons[0], "native_flags": ""}
 
 
 def _native(pins: Pins, options: Options) -> Row:
@@ -166,7 +168,8 @@ def document(targets_rows: Iterable[tuple[Target, Row]]) -> str:
     """variants.yaml. The values that differ between the rows of a target are zipped."""
     rows: dict[str, list[Row]] = {}
     for target, values in targets_rows:
-        rows.setdefault(target.name, []).append(values)
+        if values not in rows.setdefault(target.name, []):  # the portable core has one row for all Pythons
+            rows[target.name].append(values)
     every = [row for table in rows.values() for row in table]
     lines, zipped = [], []
     for name in sorted({name for row in every for name in row}):

@@ -10,13 +10,11 @@ from triton_forge.inputs.project import Project
 from triton_forge.inputs.toolchains import Environment
 from triton_forge.plan import source, variants
 from triton_forge.plan.job import Job
-from triton_forge.plan.job_builder import JobBuilder, python_label, with_sbom
+from triton_forge.plan.job_builder import PORTABLE_LABEL, JobBuilder, python_label, with_sbom
 from triton_forge.plan.options import Options, Source
 from triton_forge.steps.errors import ForgeError
 from triton_forge.steps.finish.parts import CORE, PARTS
 from triton_forge.steps.targets import TARGETS
-
-_HAVE_RESTRICTED_FILES = ("triton-cuda-tools", "triton-cupti", "triton-dev", "triton-disasm")
 
 
 def jobs(project: Project, options: Options, solve: bool = False) -> list[Job]:
@@ -95,14 +93,16 @@ class _Planner(JobBuilder):
         return self._msl() if package == "triton-msl" else self._ours(package)
 
     def _label(self, package: str, label: str) -> str:
-        return f"{label}_public" if self.options.public and package in _HAVE_RESTRICTED_FILES else label
+        return f"{label}_public" if self.options.public and PARTS[package].restricted else label
 
     def _tools(self) -> list[Environment]:
         return [toolchains.cc(self.pins, self.target, self.host)] if self.options.core == "native" else []
 
     def _part(self, package: str, python: str) -> Job:
         """A package cut from the raw wheel of one Python."""
-        label = self._label(package, f"{python_label(python)}_{self.options.core}")
+        label = self._label(package, f"{python_label(python)}_native")
+        if self.options.core == "portable":  # it holds no binary, so one package serves every Python
+            label, python = PORTABLE_LABEL, self.pins.forge.python
         job = self.base(package, self.version, label, *self._tools(), python=python)
         siblings = [self.job(name, python) for name in PARTS[package].needs if name in self.made]
         raw = variants.wheel(self.pins, self.options, python)

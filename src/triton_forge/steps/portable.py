@@ -74,11 +74,12 @@ def main() -> int:
     )
     parser.add_argument("wheel", type=Path, help="upstream's wheel, for any platform and Python")
     parser.add_argument("--core", type=Path, required=True, help="the project's src/triton_core")
-    parser.add_argument("--python", required=True, help="the Python that the wheel is for, such as 3.12")
+    parser.add_argument("--python", help="tie the wheel to this Python, such as 3.12, so that it can hold bytecode")
     parser.add_argument("--platform", required=True, help="its platform tag, such as macosx_14_0_arm64")
     parser.add_argument("--out", type=Path, required=True, help="the directory for the raw wheel")
     args = parser.parse_args()
-    build(args.wheel, args.core, f"cp{args.python.replace('.', '')}-none-{args.platform}", args.out)
+    python = f"cp{args.python.replace('.', '')}" if args.python else "py3"
+    build(args.wheel, args.core, f"{python}-none-{args.platform}", args.out)
     return 0
 
 

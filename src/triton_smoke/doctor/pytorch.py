@@ -59,7 +59,7 @@ def judge(torch: Torch, triton: Installation) -> Finding:
     name = f"PyTorch {torch.version}"
     if not torch.for_gpu:
         if sys.platform == "darwin":
-            return Finding("ok", "torch", f"{name} is installed")  # the Metal check judges it
+            return _on_a_mac(torch)
         summary = f"{name} is built without CUDA: in a process that imports it, Triton finds no GPU"
         fix = triton.install("pytorch-gpu" if triton.by_conda else "torch", again=True)
         return Finding("note", "torch-without-cuda", summary, f"{fix}  # from an index that has CUDA builds")
@@ -79,6 +79,14 @@ def judge(torch: Torch, triton: Installation) -> Finding:
         fix = triton.install(*patch_release_for(triton.version, triton, torch.version) or [f"triton{torch.wants}"])
         return Finding("note", "torch-other-patch", summary, fix)
     return Finding("ok", "torch", f"{name} goes with Triton {dotted(minor)}")
+
+
+def _on_a_mac(torch: Torch) -> Finding:
+    """The Metal check refuses one that is too old."""
+    if release(torch.version) < release(pins.load()["pytorch"]["accepts"]["below"]):
+        return Finding("ok", "torch", f"PyTorch {torch.version} is installed")
+    summary = f"PyTorch {torch.version} is newer than any that this release was tested with"
+    return Finding("note", "torch-newer", summary, "triton-smoke --backend metal  # shows whether it works")
 
 
 def _name(triton: Installation) -> str:

@@ -12,9 +12,16 @@ from triton_forge.steps.finish.request import Request
 from triton_forge.steps.reporting import exit_status
 from triton_forge.steps.targets import target_named
 
-# Names no prefix, so that the package is the same wherever it was built.
+# It names no prefix, so that the package is the same wherever it was built. The shell runs the second line, which
+# starts the Python beside this file on this file. To Python that line is a string.
 LAUNCHER = """#!/bin/sh
-exec "${{0%/*}}/python" -c 'import sys, {module}; sys.argv[0] = "{name}"; sys.exit({module}.{function}())' "$@"
+''':'; here=$0; [ -L "$here" ] && here=$(readlink -f "$here"); exec "${{here%/*}}/python" "$here" "$@" #'''
+import sys
+
+import {module}
+
+if __name__ == "__main__":
+    sys.exit({module}.{function}())
 """
 
 
@@ -37,6 +44,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--macos", help="the oldest macOS that binaries must run on")
     parser.add_argument("--requires-triton", metavar="SPECIFIER", help="replaces what a pure wheel asks of Triton")
     parser.add_argument("--tools-version", help="the Triton that NVIDIA's files come from, if not the raw wheel")
+    parser.add_argument("--apple-version", help="of triton-apple, which Triton then requires on a Mac")
     parser.add_argument("--wheels", type=Path, required=True, help="where the finished wheel goes")
     parser.add_argument("--level", type=int, default=1, help="its deflate level, 0 to 9")
     parser.add_argument("--install", type=Path, metavar="SITE_PACKAGES", help="also put its files here")
@@ -63,7 +71,7 @@ def _write_launchers(info: Path, folder: Path) -> None:
     for name, entry in groups.items("console_scripts") if groups.has_section("console_scripts") else ():
         module, _, function = entry.partition(":")
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(LAUNCHER.format(name=name, module=module, function=function))
+        (folder / name).write_text(LAUNCHER.format(module=module, function=function))
         (folder / name).chmod(0o755)
 
 
@@ -83,6 +91,7 @@ def main() -> int:
         macos=args.macos,
         requires_triton=args.requires_triton,
         tools_version=args.tools_version,
+        apple_version=args.apple_version,
     )
     with tempfile.TemporaryDirectory() as folder:
         tree = Path(folder)

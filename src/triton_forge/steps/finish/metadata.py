@@ -46,6 +46,12 @@ def describe_core(request: Request, identity: Identity, info: Path, present: Col
     markers = ['sys_platform == "linux"'] if as_linux or request.target.is_linux else []
     upstream = wheel.read_metadata(info / "METADATA")
     fields = _kept(upstream.items()) + [_requires(request, p, markers) for p in offered if p.name in CORE.needs]
+    if request.apple_version:
+        fields.append(
+            ("Requires-Dist", f'triton-apple=={request.local(request.apple_version)}; sys_platform == "darwin"')
+        )
+    if portable:  # upstream's upper bound stands for its binaries, and this package has none
+        fields = [(key, re.sub(r",\s*<.*", "", value) if key == "Requires-Python" else value) for key, value in fields]
     optional = [part for part in offered if part.extra]
     for extra, parts in {**{str(part.extra): [part] for part in optional}, "all": optional}.items():
         fields.append(("Provides-Extra", extra))

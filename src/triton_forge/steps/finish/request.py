@@ -26,6 +26,7 @@ class Request:
     macos: str | None = None  # the deployment target
     requires_triton: str | None = None  # replaces what a pure wheel asks of Triton
     tools_version: str | None = None  # of the wheel that NVIDIA's files are taken from, if it is not the raw one
+    apple_version: str | None = None  # of triton-apple, if it serves this line of Triton
 
     def local(self, version: str) -> str:
         """PEP 440 ignores a local version when matching, so ours still satisfies PyTorch's pin."""

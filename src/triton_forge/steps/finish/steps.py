@@ -17,6 +17,7 @@ from triton_forge.steps.finish.request import Request
 from triton_forge.steps.finish.wheel import Identity
 
 PORTABLE_CORE = "triton/_C/libtriton/__init__.py"
+ANY_PYTHON = "py3-none-"  # how the tag of a wheel for every Python starts
 
 
 def finish(request: Request, tree: Path) -> Identity:
@@ -53,7 +54,8 @@ def finish(request: Request, tree: Path) -> Identity:
     if part is CORE:
         directories = {each.name: each.directory(request.version_of(each)) for each in SPLIT if each.name in present}
         manifest.write(tree, identity.version, sizes, request.components, directories, build.portable)
-        prebuild.compile_bytecode(tree)
+        if not identity.tag.startswith(ANY_PYTHON):
+            prebuild.compile_bytecode(tree)
         metadata.describe_core(request, identity, info, present, build.portable)
     else:
         metadata.describe_split(request, identity, info, present)
@@ -105,8 +107,8 @@ def _inputs(request: Request, part: Part, tree: Path) -> dict[str, str]:
 def _tag(part: Part, raw: Identity) -> str:
     """The shim and the bytecode are for the running Python, so a wheel for the stable ABI comes out as one for that."""
     python, abi, platform = raw.tag.split("-")
-    if part.any_python:
-        return f"py3-none-{platform}"
+    if part.any_python or raw.tag.startswith(ANY_PYTHON):
+        return ANY_PYTHON + platform
     running = f"cp{sys.version_info[0]}{sys.version_info[1]}"
     if abi == "abi3" and release(running) >= release(python):
         return f"{running}-{running}-{platform}"
