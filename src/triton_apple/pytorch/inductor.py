@@ -25,6 +25,10 @@ class TritonOnMps(device_interface.MpsInterface):  # type: ignore[misc]
         return 0
 
     @staticmethod
+    def raise_if_triton_unavailable(device: Any = None) -> None:
+        """This is asked of a user's kernel. `is_triton_capable` stays false, or PyTorch would write Triton itself."""
+
+    @staticmethod
     def get_compute_capability(device: Any = None) -> str:
         """Inductor hands this to Triton as the chip to compile for."""
         return str(driver.active.get_current_target().arch)
