@@ -13,6 +13,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="on a Mac, `pixi
 
 FOREIGN = ("CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH", "SDKROOT")
 XCODE_27 = Mac(macos="26.6", chip="Apple M4 Pro", xcode="27.0", sdk="27.0", fault="toolchains")
+BY_XCODE = {"TRITON_MPS_METALLIB": 1, "TRITON_MPS_SELF_CHECK": 0}
 SMOKE = ("-m", "triton_smoke", "--backend", "metal")
 
 
@@ -23,12 +24,14 @@ def macs(mps_python, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def without_xcode(macs):
-    return macs.launch(Mac(macos="14.7"))[0]
+    # The self-check would add its own kernels to the counts.
+    return macs.launch(Mac(macos="14.7"), TRITON_MPS_SELF_CHECK=0)[0]
 
 
 @pytest.fixture(scope="module")
 def with_xcode(macs):
-    return macs.launch(XCODE_27, "histogram", "routes", TOOLCHAINS="Metal", **dict.fromkeys(FOREIGN, "/nonexistent"))
+    foreign = dict.fromkeys(FOREIGN, "/nonexistent")
+    return macs.launch(XCODE_27, "histogram", "routes", TOOLCHAINS="Metal", **BY_XCODE, **foreign)
 
 
 @pytest.mark.parametrize(
@@ -49,8 +52,8 @@ def test_launch_without_xcode_gives(without_xcode, launch, expected):
     ("launch", "message"),
     [
         ("false assertion", r"DeviceAssertionError: .*metal_launches\.py:\d+.*not positive"),
-        ("cpu tensor", r'MPSError: argument out of fill is not an MPS tensor: it is on cpu\s+fix: .*\.to\("mps"\)'),
-        ("rejected source", r"MPSError: Metal shader compilation failed:\s.*unknown type name"),
+        ("cpu tensor", r'Misplaced\w+: argument out of fill is not an MPS tensor: it is on cpu\s+fix: .*\.to\("mps"\)'),
+        ("rejected source", r"BuildError: Metal shader compilation failed:\s.*unknown type name"),
         ("huge grid", r"MPSError: the grid of fill is \(134217728, 1, 1\)"),
         ("negative grid", r"MPSError: the grid of fill is \(1, -1, 1\)"),
     ],
@@ -72,7 +75,7 @@ def test_other_compilers_variables_never_reach_apples_tools(with_xcode):
 
 
 def test_a_library_is_built_once_for_all_processes(macs, tmp_path):
-    runs = [macs.launch(Mac(xcode="16.4"), "histogram", TRITON_CACHE_DIR=tmp_path) for _ in range(2)]
+    runs = [macs.launch(Mac(xcode="16.4"), "histogram", TRITON_CACHE_DIR=tmp_path, **BY_XCODE) for _ in range(2)]
     assert [sum("metallib" in call["command"] for call in calls) for _, calls in runs] == [1, 0]
     assert runs[1][0]["histogram"]["metallib"] == "3.1"
 
@@ -80,11 +83,11 @@ def test_a_library_is_built_once_for_all_processes(macs, tmp_path):
 @pytest.mark.parametrize(
     ("mac", "variables"),
     [
-        pytest.param(XCODE_27, {}, id="compiler not found"),
-        pytest.param(Mac(xcode="16.4"), {"TRITON_MPS_METALLIB": "0"}, id="switched off"),
+        pytest.param(XCODE_27, BY_XCODE, id="compiler not found"),
+        pytest.param(Mac(xcode="16.4"), {}, id="not asked for"),
     ],
 )
-def test_an_unusable_xcode_is_passed_over(macs, mac, variables):
+def test_otherwise_a_kernel_is_compiled_from_source(macs, mac, variables):
     assert macs.launch(mac, "histogram", **variables)[0]["histogram"]["metallib"] == ""
 
 

@@ -34,6 +34,7 @@ def use(tmp_path, monkeypatch):
         library=b"\0_mps_compileShader\0",
         backend=True,
         msl=True,
+        installer="conda",
         **variables,
     ):
         monkeypatch.setenv("PATH", mac.install(folder)["PATH"])
@@ -49,6 +50,7 @@ def use(tmp_path, monkeypatch):
         files = {f"{name}/__init__.py": b"raise SystemExit" for name, wanted in packages.items() if wanted}
         if torch:
             files[f"torch-{torch}.dist-info/METADATA"] = f"Name: torch\nVersion: {torch}\n".encode()
+            files[f"torch-{torch}.dist-info/INSTALLER"] = f"{installer}\n".encode()
             files["torch/lib/libtorch_python.dylib"] = library
         for name, content in files.items():
             (site / name).parent.mkdir(parents=True, exist_ok=True)
@@ -66,6 +68,11 @@ def diagnose():
     return probe.probe(probe.PATIENT_SECONDS)
 
 
+def test_a_pytorch_that_is_newer_than_we_know_may_run_kernels(use):
+    use(READY, torch=f"{TORCH['accepts']['below']}.0.dev1+cpu")
+    assert diagnose().code == "ready"
+
+
 @pytest.mark.parametrize(
     ("code", "mac", "python", "fix"),
     [
@@ -74,7 +81,7 @@ def diagnose():
         ("macos-too-old", ready_but(macos="13.7.8"), {}, "softwareupdate"),
         ("no-torch", READY, {"torch": None}, "triton-mps"),
         ("torch-version", READY, {"torch": "2.12.1"}, f"pytorch>={TORCH['accepts']['min']}"),
-        ("torch-version", READY, {"torch": f"{TORCH['accepts']['below']}.0.dev1+cpu"}, "pytorch>="),
+        ("torch-version", READY, {"torch": "2.12.1", "installer": "uv"}, "pip install --upgrade"),
         ("no-mps", READY, {"library": b"_mps_is_available"}, "--force-reinstall"),
         ("no-backend", READY, {"backend": False}, "triton-mps"),
         ("no-backend", READY, {"msl": False, "TRITON_MPS_BACKEND": "msl"}, "unset TRITON_MPS_BACKEND"),

@@ -1,12 +1,14 @@
 """Fixtures of the Metal suite."""
 
 import importlib
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import pytest
 
 from triton_apple import settings, signature
+from triton_apple.safety.fallbacks import FallbackWarning
 from triton_smoke import runner
 from triton_smoke.metal import shader
 
@@ -15,6 +17,12 @@ from triton_smoke.metal import shader
 def memory() -> shader.Device:
     """Puts arrays where the kernels run."""
     return importlib.import_module(f"triton_smoke.metal.{'cpu_stand_in' if settings.uses_the_cpu() else 'apple_gpu'}")
+
+
+@pytest.fixture(autouse=True)
+def no_fallback() -> None:
+    """A user is glad if a kernel that Apple rejects runs unoptimized. The suite is there to report such a kernel."""
+    warnings.simplefilter("error", FallbackWarning)
 
 
 @pytest.fixture(autouse=True)

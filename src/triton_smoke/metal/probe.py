@@ -145,10 +145,12 @@ def _check_packages() -> Diagnosis | None:
     torch = importlib.util.find_spec("torch")
     if torch is None or torch.origin is None:
         return Diagnosis("no-torch", "PyTorch is not installed", INSTALL)
-    version, accepted = importlib.metadata.version("torch"), _Range(**pins.load()["pytorch"]["accepts"])
-    reinstall = f"conda install -c conda-forge --force-reinstall 'pytorch{accepted}'"
-    if version not in accepted:
-        return Diagnosis("torch-version", f"PyTorch {version} is outside {accepted}", reinstall)
+    installed, oldest = importlib.metadata.distribution("torch"), pins.load()["pytorch"]["accepts"]["min"]
+    version, reinstall = installed.version, f"conda install -c conda-forge --force-reinstall 'pytorch>={oldest}'"
+    if (installed.read_text("INSTALLER") or "conda").strip() != "conda":
+        reinstall = f"pip install --upgrade --force-reinstall 'torch>={oldest}'"
+    if _numbers(version) < _numbers(oldest):  # of one that is newer than we know, the doctor makes a note
+        return Diagnosis("torch-version", f"PyTorch {version} is older than {oldest}", reinstall)
     if not _has_mps(Path(torch.origin).parent):
         return Diagnosis("no-mps", f"PyTorch {version} was built without MPS", reinstall)
     return check_backend()

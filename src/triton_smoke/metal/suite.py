@@ -14,11 +14,13 @@ EVERYTHING = (KERNELS, "triton_smoke.metal.test_reports", "triton_smoke.metal.te
 LIT_TESTS = Path(__file__).with_name("lit")
 MSL_SOURCE, LAUNCH = "triton_smoke.metal.msl.test_source", "triton_smoke.metal.msl.test_launch"
 MSL_LIT_TESTS = Path(__file__).parent / "msl/lit"
+SELF_CHECK = "triton_smoke.metal.test_self_check"
+UNSET = ("DEVICE", "PLAIN", "THREAD_ORDER", "METALLIB", "IN_ORDER", "SELF_CHECK", "PRETEND_CUDA")
 # The caches are relative to the run's scratch directory, and would otherwise be in the home directory.
 ENVIRONMENT = {
     "TRITON_MSL_CACHE_DIR": "msl-cache",
     "TRITON_MPS_CPU_CACHE_DIR": os.environ.get("TRITON_MPS_CPU_CACHE_DIR") or "stand-in-cache",
-    **dict.fromkeys(f"TRITON_MPS_{name}" for name in ("DEVICE", "PLAIN", "THREAD_ORDER", "METALLIB", "IN_ORDER")),
+    **dict.fromkeys(f"TRITON_MPS_{name}" for name in UNSET),
 }
 TORCH_SECONDS = 300  # macOS scans a newly installed library before it first loads
 NAME_THE_GPU = "from torch.backends import mps; print(mps.get_name() if mps.is_available() else '')"
@@ -39,7 +41,7 @@ def plan(liger: Path | None = None) -> Suite:
         source = Cases("Run triton-msl's source on the GPU", (MSL_SOURCE,), ENVIRONMENT)
         launch = Cases("Launch kernels through Triton", (LAUNCH,), ENVIRONMENT)
         return Suite(gpu, "", (source, launch), MSL_LIT_TESTS, last_line)
-    cases = [Cases("Launch kernels through Triton", EVERYTHING, ENVIRONMENT)]
+    cases = [Cases("Launch kernels through Triton", (SELF_CHECK, *EVERYTHING), ENVIRONMENT)]
     if diagnosis.can_build_metallib:
         by_xcode = {**ENVIRONMENT, "TRITON_MPS_METALLIB": "1"}
         cases.append(Cases("Launch them again, from libraries that Xcode built", (KERNELS,), by_xcode))
