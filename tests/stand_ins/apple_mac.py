@@ -22,6 +22,7 @@ class Mac:
     # With "rejects", the compiler works, but not on every kernel.
     fault: str | None = None
     pyobjc: bool = False
+    libraries: tuple[str, ...] = ()  # other packages that are to believe in this Mac too
 
     def install(self, folder):
         """Writes the programs under `folder`, and returns the variables that select them."""

@@ -30,7 +30,7 @@ def check_host() -> None:
 
 @functools.cache
 def install() -> None:
-    from triton_apple.cuda_compatibility import autocast, devices, functions, operators
+    from triton_apple.cuda_compatibility import autocast, devices, functions, libraries, operators
 
-    for part in (devices, functions, autocast, operators):
+    for part in (devices, functions, autocast, operators, libraries):
         part.install()

@@ -145,7 +145,7 @@ def install() -> None:
 
 
 def _construct(real: Any, pretended: Callable[..., Any]) -> None:
-    """The class stays, since PyTorch derives from it and tests for it. It only makes another object for the deceived."""
+    """The class stays, since PyTorch derives from it and tests for it. It makes another object for the deceived."""
     real_new = real.__new__
 
     def new(kind: Any, *arguments: Any, **options: Any) -> Any:

@@ -16,8 +16,9 @@ BUILDER = "torch._dynamo.variables.builder"
 # These ask in order to handle the user's kernels. Other parts of PyTorch ask in order to write kernels of their own,
 # and must go on hearing "no", so that a program with no Triton in it compiles as it always did.
 HANDLERS_OF_KERNELS = (BUILDER, "torch._export.serde.serialize", "torch._inductor.runtime.autotune_cache")
-# Whether descriptors exist is another matter. If Dynamo accepts one and the analysis of a kernel's writes does not, that
-# analysis miscounts the arguments and drops the kernel. So all hear "yes", but for those that choose Inductor's own code.
+# Whether descriptors exist is another matter. If Dynamo accepts one and the analysis of a kernel's writes does not,
+# that analysis miscounts the arguments, and the kernel is dropped. So all hear "yes" except these, which choose
+# Inductor's own code.
 CHOOSERS_OF_DESCRIPTORS = ("torch.utils._triton", "torch._inductor.utils")
 HEARS_YES: dict[str, Callable[[str], bool]] = {
     "has_triton": lambda asker: asker in HANDLERS_OF_KERNELS,

@@ -18,8 +18,15 @@ MAC = json.loads(Path(os.environ["STAND_IN_MAC"], "mac.json").read_text())
 
 def for_metal_code(stand_in, real):
     """PyTorch and Triton must keep loading their Linux libraries, so only these callers are told otherwise."""
-    deceived = ("triton_msl.", "triton_smoke.metal.", "triton_apple.")
-    return lambda: stand_in if sys._getframe(1).f_globals["__name__"].startswith(deceived) else real
+    deceived = ("triton_msl.", "triton_smoke.metal.", "triton_apple.", *MAC["libraries"])
+
+    def answer():
+        caller = sys._getframe(1)
+        if caller.f_globals["__name__"] == "triton_apple.cuda_compatibility.libraries":  # it asks for its own caller
+            caller = caller.f_back
+        return stand_in if caller.f_globals.get("__name__", "").startswith(deceived) else real
+
+    return answer
 
 
 platform.system = for_metal_code("Darwin", platform.system())

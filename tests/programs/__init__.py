@@ -1,0 +1,1 @@
+"""Other people's libraries, unedited, through their public functions: `./pixiw run programs-mps`."""

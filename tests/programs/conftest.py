@@ -1,0 +1,30 @@
+import pytest
+import torch
+
+from triton_apple.runtime.launcher import Launcher
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def launched(monkeypatch):
+    """The names of the kernels that ran. A library that quietly falls back on PyTorch must not pass."""
+    names, launch = set(), Launcher.__call__
+
+    def launch_and_note(self, *arguments):
+        launch(self, *arguments)
+        if self._source.fn.__module__ != "triton_apple.safety.cases":
+            names.add(self._source.name)
+
+    monkeypatch.setattr(Launcher, "__call__", launch_and_note)
+    return names
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    result = yield
+    assert item.funcargs["launched"] or item.get_closest_marker("refusal"), "no Triton kernel ran"
+    return result
