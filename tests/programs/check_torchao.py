@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from torchao.kernel import blockwise_quantization, bsr_dense_addmm
+from torchao.kernel import blockwise_quantization, bsr_dense_addmm, intmm_triton
 from torchao.prototype.hqq.mixed_mm import pack_2xint4, triton_mixed_mm
 from torchao.prototype.moe_training.ep.kernels import generate_permute_indices
 from torchao.prototype.quantized_training.int8_mm import scaled_int8_mm
@@ -14,7 +14,9 @@ def bytes_of(*shape):
     return torch.randint(-128, 128, shape, dtype=torch.int8)
 
 
-def test_an_integer_product_through_an_operator_for_cuda_alone():
+def test_an_integer_product_through_an_operator_for_cuda_alone(monkeypatch):
+    # torchao times these with CUDA's events, by itself. All of them would take the stand-in hours.
+    monkeypatch.setattr(intmm_triton, "int8_mm_kernel_configs", intmm_triton.int8_mm_kernel_configs[:2])
     a, b = bytes_of(40, 64), bytes_of(64, 48)
     assert torch.equal(torch.ops.torchao.int_matmul(a.cuda(), b.cuda()).cpu(), a.int() @ b.int())
 
@@ -29,7 +31,8 @@ def test_a_scaled_integer_product():
 def test_a_product_with_four_bit_weights():
     def ours(a, codes, scales, zeros):
         # Its autotuner may pick blocks with which it reads the wrong scales, on any GPU. These are one group deep.
-        return triton_mixed_mm(a, pack_2xint4(codes), scales, zeros, 64, BLOCK_M=32, BLOCK_N=32, BLOCK_K=64)
+        blocks = {"BLOCK_M": 32, "BLOCK_N": 32, "BLOCK_K": 64}
+        return triton_mixed_mm(a, pack_2xint4(codes), scales, zeros, 64, kernel_type="debug", **blocks)
 
     def reference(a, codes, scales, zeros):
         return a @ ((codes - zeros.repeat_interleave(64, 0)) * scales.repeat_interleave(64, 0))
@@ -58,8 +61,10 @@ def test_routing_tokens_to_experts():
     torch.testing.assert_close(*results, check_device=False)
 
 
-@pytest.mark.refusal
-def test_a_block_sparse_matrix_cannot_be_put_on_mps():
-    sparse = random(32, 32).to_sparse_bsr(16)
-    with pytest.raises(NotImplementedError, match="SparseCsrMPS"):
-        bsr_dense_addmm(torch.zeros(32, 32, device="cuda"), sparse.cuda(), torch.ones(32, 32, device="cuda"))
+def test_a_block_sparse_product():
+    matrix, dense = random(32, 32) * torch.block_diag(*torch.ones(2, 16, 16)), random(32, 32)
+    try:
+        sparse = matrix.to_sparse_bsr(16).cuda()
+    except NotImplementedError:
+        pytest.skip("this PyTorch cannot put a block-sparse tensor on mps")
+    assert_near(bsr_dense_addmm(torch.zeros(32, 32, device="cuda"), sparse, dense.cuda()), matrix @ dense, 1e-4)

@@ -95,7 +95,9 @@ def _bind(argument):
     """A tensor is its buffer and its offset, even if it has no elements."""
     if isinstance(argument, torch.Tensor):
         if not argument.is_mps:
-            raise RuntimeError("Passed CPU tensor to MPS op")
+            if argument.dim():
+                raise RuntimeError("Passed CPU tensor to MPS op")
+            return argument.float() if argument.dtype == torch.float64 else argument  # a scalar goes by its value
         start = extension.library().contents(argument.untyped_storage().data_ptr()) or 0
         return SimpleNamespace(data_ptr=lambda: start + argument.storage_offset() * argument.element_size())
     values = argument if isinstance(argument, list | tuple) else [argument]
