@@ -24,6 +24,9 @@ LIBRARIES = {
     "cut_cross_entropy": ("cut-cross-entropy",),
     "torchao": ("torchao",),
     "bitsandbytes": ("bitsandbytes",),
+    "sageattention": ("sageattention",),
+    "mlstm": ("mlstm-kernels", "einops"),
+    "gemlite": ("gemlite",),
     "training": ("liger-kernel",),
 }
 NEEDS_NO_PRETENCE = ("training",)

@@ -31,5 +31,5 @@ def test_packed_weights(bits, batch):
 def test_a_converted_layer(scheme, tolerance):
     linear, x = torch.nn.Linear(INPUTS, OUTPUTS), random(16, INPUTS, dtype=torch.float16)
     expected = linear(x.float())
-    layer = scheme(device="cuda:0", dtype=torch.float16).from_linear(linear.half())
+    layer = scheme(device="cuda:0", dtype=torch.float16).from_linear(linear.half().cuda())
     assert_near(layer(x.cuda()), expected, tolerance)

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 import torch
 
@@ -7,6 +9,13 @@ from triton_apple.safety.fallbacks import CarefulLauncher
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def without_inductors_own_shaders():
+    """The simulated device cannot compile most of those. Dynamo still reads the functions that a library compiles."""
+    with torch.compiler.set_stance("default", force_backend=None if sys.platform == "darwin" else "aot_eager"):
+        yield
 
 
 @pytest.fixture(autouse=True)
