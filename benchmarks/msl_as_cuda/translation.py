@@ -23,7 +23,7 @@ class Translation(NamedTuple):
 
 
 def translate(msl: str, threads: int) -> Translation:
-    signature = re.search(r"kernel void (\w+)\((.*?\]\])\s*\)\s*\{", msl, re.DOTALL)
+    signature = re.search(r"^[^/\n]*?kernel void (\w+)\((.*?\]\])\s*\)\s*\{", msl, re.DOTALL | re.MULTILINE)
     if not signature:
         raise ValueError("the MSL has no kernel")
     declared: list[str] = []

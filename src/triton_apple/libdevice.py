@@ -9,7 +9,7 @@ from typing import Any
 
 from triton.language import core
 
-from triton_apple.codegen import math_library
+from triton_apple.emit import math_library
 
 RESULTS = {"f32": core.float32, "i32": core.int32, "i64": core.int64, "b": core.int32}
 

@@ -3,7 +3,7 @@
 The body of a kernel is kept apart from its signature, because only a launch knows which tensors overlap, and Metal
 forbids overlapping buffers. Whoever writes the signature must declare these names before the body:
 
-    tt_a0, tt_a1, ...   one for each parameter: `device T*` for a pointer and `T` for a scalar, with T from STORAGE
+    tt_a0_x, tt_a1_n    one for each parameter: `device T*` for a pointer and `T` for a scalar, with T from STORAGE
     tt_thread           uint, the thread's index in its threadgroup
     tt_program          uint3, the program's position in the grid
     tt_programs         uint3, the size of the grid in programs
@@ -16,12 +16,14 @@ program's x, y and z, the element's row-major index, and two words for each valu
 its storage type. Word 2 is one more than the number of a report that failed, so that a full log cannot hide it.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 MAX_THREADS = 1024
 THREADGROUP_BYTES = 32 << 10
+LONGEST_NAME = 48
 LOG_START = 3
 FAILURE_WORD = 2
 HEADER_WORDS = 5  # of a record, before its values
@@ -62,6 +64,13 @@ class Parameter:
     element: str  # a key of STORAGE
     is_pointer: bool
     is_written: bool = False
+    name: str = ""  # in the kernel's source
+
+
+def variable_name(stem: str, name: str = "") -> str:
+    """An identifier in MSL, such as tt_v7_row_max. The stem makes it unique, and the user's name is only to be read."""
+    words = re.findall(r"[A-Za-z0-9]+", name)  # C++ reserves every name that has two underscores in a row
+    return "_".join(["tt", stem, *words])[:LONGEST_NAME]
 
 
 @dataclass(frozen=True)
@@ -89,6 +98,10 @@ class Shader:
     why_in_order: str = ""  # for a warning, unless the user asked for it
     # Two parameters, and why the programs must run in order if those share memory.
     in_order_if_overlapping: tuple[tuple[int, int, str], ...] = ()
+
+    def variable(self, index: int) -> str:
+        """What the body calls a parameter."""
+        return variable_name(f"a{index}", self.parameters[index].name)
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Shader":

@@ -65,10 +65,10 @@ def source(shader: Shader, binding: Binding | None = None) -> str:
     for index in binding.direct:
         parameter = shader.parameters[index]
         if parameter.is_pointer and index not in binding.aliases:
-            buffers.append(f"device {STORAGE[parameter.element]}* tt_a{index}")
+            buffers.append(f"device {STORAGE[parameter.element]}* {shader.variable(index)}")
         elif parameter.element == "f32" and not parameter.is_pointer:
             buffers.append(f"constant float& tt_given{index}")
-            declarations.append(f"float tt_a{index} = tt_given{index};")
+            declarations.append(f"float {shader.variable(index)} = tt_given{index};")
         else:
             buffers.append(f"constant long& tt_given{index}")
             declarations.append(_unpack(shader, binding, index, f"tt_given{index}"))
@@ -99,7 +99,8 @@ def source(shader: Shader, binding: Binding | None = None) -> str:
 
 def _unpack(shader: Shader, binding: Binding, index: int, given: str) -> str:
     element = shader.parameters[index].element
-    kind = STORAGE[element]
+    kind, name = STORAGE[element], shader.variable(index)
     if index in binding.aliases:
-        return f"device {kind}* tt_a{index} = (device {kind}*)((device uchar*)tt_a{binding.aliases[index]} + {given});"
-    return f"{kind} tt_a{index} = {FROM_BITS.get(element, f'({kind}){{}}').format(given)};"
+        first = shader.variable(binding.aliases[index])
+        return f"device {kind}* {name} = (device {kind}*)((device uchar*){first} + {given});"
+    return f"{kind} {name} = {FROM_BITS.get(element, f'({kind}){{}}').format(given)};"

@@ -108,7 +108,7 @@ def test_the_cache_key_covers_the_placement(compile_with, compiled, home):
 
 def test_the_cache_key_covers_our_source(compile_with, compiled, home, own_copy):
     assert compile_with(HOME=home, PYTHONPATH=own_copy)["hits"] == [True] * 3
-    with (own_copy / "triton_apple/codegen/library.metal").open("a") as library:
+    with (own_copy / "triton_apple/emit/library.metal").open("a") as library:
         library.write("\n")
     assert compile_with(HOME=home, PYTHONPATH=own_copy)["hits"] == [False] * 3
 

@@ -1,1 +1,1 @@
-"""Tests of the Apple backend's lowering. They import Triton, so test_lowering.py runs them in a process with one."""
+"""Tests of the Apple backend that import Triton, which test_lowering.py runs in a process with one, and text.py."""

@@ -40,7 +40,9 @@ def scaled(stride, n, **options):
 def test_indices_masks_and_small_loads_never_cross_threads():
     compiled = scaled(64, 48)
     assert compiled.metadata.shader["threadgroup_bytes"] == 0
-    assert [line for line in compiled.asm["msl"].split("\n") if "barrier" in line and "tt_overlap" not in line] == []
+    assert [
+        line for line in compiled.asm["msl"].split("\n") if "threadgroup_barrier" in line and "tt_overlap" not in line
+    ] == []
 
 
 def test_vectors_are_used_only_where_every_run_is_aligned_and_whole():

@@ -14,7 +14,7 @@ MOST_SEEDS = 30
 # What a kernel must hold for the damage to matter, and the damage: a pattern and its replacement.
 FAULTS = {
     "no barriers": (r"tl\.(dot|gather)", r"threadgroup_barrier\(.*\);", ";"),
-    "masks one too wide": (r"< n\d", r"(tt_v\d+(\[\w+\])?) < (tt_a\d+)", r"\1 <= \3"),
+    "masks one too wide": (r"< n\d", r"(tt_v\w+(\[\w+\])?) < (tt_a\w+)", r"\1 <= \3"),
     "a shuffle with the wrong lane": (r"tl\.(sum|cumsum)", r"\(ushort\)2\)", "(ushort)1)"),
     "bfloat16 that does not round": (r"real.*\n.*bfloat16", r"\(bfloat\)x", "(ushort)(as_type<uint>(x) >> 16)"),
 }

@@ -1,7 +1,7 @@
 import pytest
 
-from triton_apple.codegen import barriers
-from triton_apple.codegen.source import SCRATCH, Access, Nest
+from triton_apple.emit import barriers
+from triton_apple.emit.source import SCRATCH, Access, Nest
 
 NAMES = {
     barriers.FULL_BARRIER: "full",

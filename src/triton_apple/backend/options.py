@@ -1,7 +1,7 @@
 """The keywords that a launch or `triton.compile` may give."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from triton.runtime.errors import OutOfResources
@@ -27,9 +27,7 @@ class WarpCountError(ValueError, AssertionError):
 class MPSOptions:
     arch: str
     num_warps: int = 4
-    plain: bool = False  # the reference placement of values, with no optimization
-    without: tuple[str, ...] = ()  # those of shader.FEATURES that the generated code must not use
-    in_order: bool | None = None  # whether programs run one after another; None leaves it to the compiler
+    plain: bool = False  # the unoptimised form, which is the reference
     debug: bool = False
     sanitize_overflow: bool = True
     enable_fp_fusion: bool = True
@@ -46,26 +44,30 @@ class MPSOptions:
 
     # Hints in code written for other GPUs. They change no result, and Metal has no use for them.
     num_stages: int = 3
-    extern_libs: Any = None
-    fpsan_homomorphic_casts: bool = False
-    # NVIDIA's.
-    num_ctas: int = 1
     maxnreg: int | None = None
     launch_pdl: bool = False
+    extern_libs: Any = None
+    fpsan_homomorphic_casts: bool = False
+    num_ctas: int = 1
+
+    # Refused unless left as they are.
+    launch_cooperative_grid: bool = False
+    instrumentation_mode: str = ""
+
+    _: KW_ONLY
+    without: tuple[str, ...] = ()  # those of shader.FEATURES that the generated code must not use
+    in_order: bool | None = None  # whether programs run one after another; None leaves it to the compiler
+
+    # More hints, NVIDIA's and then AMD's.
     ptx_version: int | None = None
     ptx_options: str | None = None
     enable_reflect_ftz: bool = True
-    # AMD's.
     waves_per_eu: int = 0
     matrix_instr_nonkdim: int = 0
     kpack: int = 1
     allow_flush_denorm: bool = False
     schedule_hint: str = ""
     llvm_fn_attrs: Any = ""
-
-    # Refused unless left as they are.
-    launch_cooperative_grid: bool = False
-    instrumentation_mode: str = ""
 
     def __post_init__(self) -> None:
         if self.num_warps <= 0 or self.num_warps & (self.num_warps - 1):

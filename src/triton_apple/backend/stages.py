@@ -31,13 +31,21 @@ def metal_compiler() -> str | None:
 
 
 def make_ttir(module: Any, metadata: dict[str, Any]) -> str:
-    from triton_apple import ttir
+    """A module of either core in MLIR's generic form, which is all that this backend reads of it.
 
-    return ttir.generic_text(module)
+    The native bindings have no option for that form, but MLIR falls back to it for a module that does not verify. An
+    attribute with no dialect is enough, and it leaves the module unfit for any other use.
+    """
+    from triton._C.libtriton import ir
+
+    if not module.verify():
+        raise RuntimeError("the kernel's IR is not valid; the verifier's message is above")
+    module.set_attr("generic", ir.builder(module.context).get_unit_attr())
+    return str(module)
 
 
 def make_msl(module: Any, metadata: dict[str, Any], options: MPSOptions) -> str:
-    from triton_apple import codegen
+    from triton_apple import lowering
 
     if options.num_warps * options.warp_size > MAX_THREADS:
         raise OutOfResources(options.num_warps * options.warp_size, MAX_THREADS, "threads")
@@ -45,7 +53,7 @@ def make_msl(module: Any, metadata: dict[str, Any], options: MPSOptions) -> str:
     text = module if isinstance(module, str) else make_ttir(module, metadata)
     try:
         choices = options.plain, options.without, options.enable_fp_fusion, options.in_order
-        shader = codegen.generate(text, options.num_warps, *choices)
+        shader = lowering.generate(text, options.num_warps, *choices)
     except Unsupported as error:
         raise Refusal(error.what, error.fix, error.location or _first_location(text)) from None
     if (buffers := signature.buffer_count(shader, signature.bind(shader))) > signature.MAX_BUFFERS:

@@ -19,7 +19,8 @@ from triton_apple.stand_in import build
 MAX_THREADS = 1024
 MAX_BUFFERS = 31
 ORDERS = ("alternate", "forward", "reverse", "shuffle")  # as the scheduler numbers them
-KERNEL = re.compile(r"\bkernel\s+void\s+(\w+)\s*\((.*?)\)\s*\{", re.DOTALL)
+# A comment may quote anything, so the word counts only where no slash is before it on its line.
+KERNEL = re.compile(r"^[^/\n]*?\bkernel\s+void\s+(\w+)\s*\((.*?)\)\s*\{", re.DOTALL | re.MULTILINE)
 ATTRIBUTE = re.compile(r"\[\[\s*(\w+)(?:\((\d+)\))?\s*\]\]")
 SHARED_VARIABLE = re.compile(r"\bthreadgroup\s[\w\s]+[\[;,]")
 

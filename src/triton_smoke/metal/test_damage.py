@@ -28,7 +28,7 @@ def assert_damage_is_caught(
 
 @pytest.mark.parametrize("name", ["vector_add", "row_sum", "histogram"])
 def test_a_missing_mask_is_caught(name: str, memory: shader.Device, monkeypatch: pytest.MonkeyPatch) -> None:
-    assert_damage_is_caught(name, r"< tt_a\d+", "< 0x7fffffff", memory, monkeypatch)
+    assert_damage_is_caught(name, r"< tt_a\w+", "< 0x7fffffff", memory, monkeypatch)
 
 
 @launching.on_the_cpu_only

@@ -1,0 +1,5 @@
+"""Is imported as triton_apple.ttir."""
+
+from triton_apple._v0_1 import stand_for
+
+stand_for(__name__)
