@@ -59,6 +59,13 @@ def entry_point(name: str) -> str:
 
 def source(shader: Shader, binding: Binding | None = None) -> str:
     """The whole of the MSL, by default for tensors that do not overlap."""
+    lines = [shader.preamble.rstrip("\n"), "", opening(shader, binding), shader.body.rstrip("\n"), "}\n"]
+    # PyTorch reads the source as ASCII. Only a comment can hold anything else.
+    return "\n".join(lines).encode("ascii", "replace").decode()
+
+
+def opening(shader: Shader, binding: Binding | None = None) -> str:
+    """The signature, and the declarations that give the body its arguments."""
     binding = binding or bind(shader)
     buffers = []
     declarations = [f"const bool tt_overlap = {'true' if binding.aliases else 'false'};"]
@@ -84,17 +91,12 @@ def source(shader: Shader, binding: Binding | None = None) -> str:
     built_ins = BUILT_INS[:1] if binding.in_order else BUILT_INS
     inputs = [*(f"{buffer} [[buffer({slot})]]" for slot, buffer in enumerate(buffers)), *built_ins]
     lines = [
-        shader.preamble.rstrip("\n"),
-        "",
         f"[[max_total_threads_per_threadgroup({max(shader.threads, SMALLEST_THREAD_LIMIT)})]]",
         f"kernel void {entry_point(shader.name)}(",
         ",\n".join(f"    {text}" for text in inputs) + ") {",
         *(f"  {declaration}" for declaration in declarations),
-        shader.body.rstrip("\n"),
-        "}\n",
     ]
-    # PyTorch reads the source as ASCII. Only a comment can hold anything else.
-    return "\n".join(lines).encode("ascii", "replace").decode()
+    return "\n".join(lines)
 
 
 def _unpack(shader: Shader, binding: Binding, index: int, given: str) -> str:

@@ -33,7 +33,7 @@ CONTROL_RULES = {name: method for name, method in _METHODS.items() if name in CO
 def generic_text(module: Any) -> str:
     from triton_apple.backend import stages  # which needs Triton, as this call alone does
 
-    return stages.make_ttir(module, {})
+    return stages.make_ttir(module, {}).generic
 
 
 def inlined_kernel(functions: list[Op]) -> Op:

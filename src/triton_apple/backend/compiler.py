@@ -59,14 +59,24 @@ class MPSBackend(BaseBackend):  # type: ignore[misc]
         return MPSOptions(**given)
 
     def add_stages(self, stages: dict[str, Any], options: MPSOptions, language: Language = Language.TRITON) -> None:
+        from triton import knobs
+
+        from triton_apple.backend import inspection
+
         if language != Language.TRITON:
             raise MPSError("Gluon's layouts describe NVIDIA and AMD GPUs, not Apple's", "write the kernel in Triton")
-        stages["ttir"] = self._stages.make_ttir
-        stages["msl"] = functools.partial(self._stages.make_msl, options=options)
-        if self._metal_compiler:
-            stages["metallib"] = self._stages.make_metallib
+        ours = self._stages
+        stages["ttir"] = ours.make_ttir
+        if knobs.compilation.dump_ir:
+            stages["passes"] = functools.partial(ours.make_passes, options=options)
+            stages["msl"] = lambda _, metadata: ours.make_msl(metadata["ttir"], metadata, options)
         else:
-            stages["metal"] = self._stages.make_metal
+            stages["msl"] = functools.partial(ours.make_msl, options=options)
+        ending, last = ("metallib", ours.make_metallib) if self._metal_compiler else ("metal", ours.make_metal)
+        stages[ending] = last
+        if knobs.compilation.override or options.ir_override:
+            inspection.let_triton_read_our_stages()
+            stages[ending] = functools.partial(ours.after_an_override, last)
 
     def load_dialects(self, context: Any) -> None:
         """Triton's own are enough."""

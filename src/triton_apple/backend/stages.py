@@ -5,16 +5,19 @@ import functools
 import hashlib
 import re
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import triton._C.libtriton as libtriton
 from triton.runtime.errors import OutOfResources
 
 import triton_apple
 from triton_apple import settings, signature, toolchain
+from triton_apple.backend import inspection
 from triton_apple.backend.options import MPSOptions, Refusal
 from triton_apple.errors import MPSError
-from triton_apple.shader import MAX_THREADS, Unsupported
+from triton_apple.shader import MAX_THREADS, Shader, Unsupported
 from triton_apple.shader import NO_FUSION as NO_FUSION
 
 
@@ -30,30 +33,56 @@ def metal_compiler() -> str | None:
     return toolchain.version() if settings.allows_metallib() and not settings.uses_the_cpu() else None
 
 
-def make_ttir(module: Any, metadata: dict[str, Any]) -> str:
-    """A module of either core in MLIR's generic form, which is all that this backend reads of it.
+class Ttir(str):
+    """TTIR as the core prints it, which is what users read. It brings along the generic form, which we read."""
 
-    The native bindings have no option for that form, but MLIR falls back to it for a module that does not verify. An
-    attribute with no dialect is enough, and it leaves the module unfit for any other use.
+    generic: str
+
+
+def make_ttir(module: Any, metadata: dict[str, Any]) -> Ttir:
+    ttir = Ttir(module)
+    # The portable core prints no other form, and its front end has verified the module.
+    ttir.generic = str(ttir) if hasattr(libtriton, "PORTABLE") else _generic_form(module)
+    return ttir
+
+
+def _generic_form(module: Any) -> str:
+    """The native bindings have no option for that form, but MLIR falls back to it for a module that does not verify.
+
+    An attribute with no dialect is enough. It leaves the module unfit for any other use, and is cut from the text.
     """
-    from triton._C.libtriton import ir
-
     if not module.verify():
         raise RuntimeError("the kernel's IR is not valid; the verifier's message is above")
-    module.set_attr("generic", ir.builder(module.context).get_unit_attr())
-    return str(module)
+    module.set_attr("generic", libtriton.ir.builder(module.context).get_unit_attr())
+    return str(module).replace("\n}) {generic} : ", "\n}) : ")
+
+
+def _generic_text(module: Any) -> str:
+    """Triton skips the first stage for a file of TTIR, and replaces its result for an override."""
+    if isinstance(module, Ttir):
+        return module.generic
+    return module if isinstance(module, str) else make_ttir(module, {}).generic
+
+
+def _lower(text: str, options: MPSOptions, **more: Any) -> Shader:
+    from triton_apple import lowering
+
+    choices = options.plain, options.without, options.enable_fp_fusion, options.in_order
+    return lowering.generate(text, options.num_warps, *choices, **more)
+
+
+def make_passes(module: Any, metadata: dict[str, Any], options: MPSOptions) -> str:
+    """A stage only while kernels are dumped. The next one goes on from the TTIR, which it finds in the metadata."""
+    metadata["ttir"] = _generic_text(module)
+    return inspection.after_each_pass(functools.partial(_lower, metadata["ttir"], options))
 
 
 def make_msl(module: Any, metadata: dict[str, Any], options: MPSOptions) -> str:
-    from triton_apple import lowering
-
     if options.num_warps * options.warp_size > MAX_THREADS:
         raise OutOfResources(options.num_warps * options.warp_size, MAX_THREADS, "threads")
-    # Triton skips the first stage for a file of TTIR.
-    text = module if isinstance(module, str) else make_ttir(module, metadata)
+    text = _generic_text(module)
     try:
-        choices = options.plain, options.without, options.enable_fp_fusion, options.in_order
-        shader = lowering.generate(text, options.num_warps, *choices)
+        shader = _lower(text, options)
     except Unsupported as error:
         raise Refusal(error.what, error.fix, error.location or _first_location(text)) from None
     if (buffers := signature.buffer_count(shader, signature.bind(shader))) > signature.MAX_BUFFERS:
@@ -72,6 +101,12 @@ def make_msl(module: Any, metadata: dict[str, Any], options: MPSOptions) -> str:
     return signature.source(shader)
 
 
+def after_an_override(stage: Callable[[str, dict[str, Any]], bytes], source: str, metadata: dict[str, Any]) -> bytes:
+    """The last stage, if Triton may have replaced the MSL with a user's."""
+    inspection.adopt(source, metadata)
+    return stage(source, metadata)
+
+
 def make_metallib(source: str, metadata: dict[str, Any]) -> bytes:
     """The library is only a shortcut: if Xcode cannot build it, the launch compiles the source."""
     try:
@@ -85,7 +120,7 @@ def make_metallib(source: str, metadata: dict[str, Any]) -> bytes:
 
 def make_metal(source: str, metadata: dict[str, Any]) -> bytes:
     """Triton wants its last stage as bytes."""
-    return source.encode("ascii")
+    return source.encode()
 
 
 def _first_location(ttir: str) -> str:

@@ -4,6 +4,7 @@ from ..native_only import Placeholder
 from .attributes import make_attr
 from .building import Builder as builder
 from .enums import *  # noqa: F403
+from .files import parse_mlir_module
 from .locations import Location as location
 from .modules import Function as function
 from .modules import Module as module
@@ -15,7 +16,6 @@ from .scales import deduce_scale_factor
 from .types import Type as type
 
 block_argument = value
-parse_mlir_module = Placeholder("Compiling from an IR file")
 pass_manager = Placeholder("A backend that runs MLIR passes, such as triton-msl,")
 
 
@@ -36,6 +36,7 @@ __all__ = [
     "make_attr",
     "module",
     "operation",
+    "parse_mlir_module",
     "region",
     "type",
 ]
