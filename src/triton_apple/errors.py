@@ -30,3 +30,7 @@ class MisplacedTensorError(MPSError, ValueError):
 
 class InOrderWarning(RuntimeWarning):
     """A kernel's programs run one after another, which is right but slow."""
+
+
+class SubnormalWarning(RuntimeWarning):
+    """A kernel computes with a float that may be subnormal, which an Apple GPU reads as zero."""

@@ -5,7 +5,7 @@ TTIR -> ir.reader -> passes -> analysis -> emit -> Shader
 
 from collections.abc import Callable, Collection
 
-from triton_apple.analysis import legality, synchronization
+from triton_apple.analysis import legality, subnormals, synchronization
 from triton_apple.analysis.axis_info import AxisAnalysis
 from triton_apple.analysis.placement import Placement, thread_count
 from triton_apple.analysis.points_to import PointsTo
@@ -74,7 +74,8 @@ def generate(
         )
 
     source = Source(threads, policy)
-    emitter = Emitter(source, placement, points_to, axes, order)
+    flushing = subnormals.analyse(kernel)
+    emitter = Emitter(source, placement, points_to, axes, order, flushing.kept_by)
     emitter.kernel(kernel)
     source.check_stack()
     lines = barriers.lines(source.finished(), not policy.omits_barriers)
@@ -90,6 +91,7 @@ def generate(
         in_order=order.in_order,
         why_in_order=order.reason,
         in_order_if_overlapping=tuple((*pair, why) for pair, why in order.if_overlapping.items()),
+        warnings=tuple(dict.fromkeys(flushing.warnings)),
     )
 
 

@@ -11,9 +11,10 @@ forbids overlapping buffers. Whoever writes the signature must declare these nam
     tt_log              device atomic_uint*, only if the shader has reports
 
 The log starts zeroed, but for word 1, which holds its length in words. Word 0 counts the words that records have asked
-for; they start at word LOG_START, and those that do not fit are left out. A record is the number of its report, the
-program's x, y and z, the element's row-major index, and two words for each value, low one first, holding the bits of
-its storage type. Word 2 is one more than the number of a report that failed, so that a full log cannot hide it.
+for, until it has passed the length. They start at word LOG_START, and those that do not fit are left out. A record is
+the number of its report, the program's x, y and z, the element's row-major index, and two words for a value, low one
+first, holding the bits of its storage type. Word 2 is one more than the number of a report that failed, so that a full
+log cannot hide it.
 """
 
 import re
@@ -98,6 +99,7 @@ class Shader:
     why_in_order: str = ""  # for a warning, unless the user asked for it
     # Two parameters, and why the programs must run in order if those share memory.
     in_order_if_overlapping: tuple[tuple[int, int, str], ...] = ()
+    warnings: tuple[str, ...] = ()  # about subnormals. A launch gives them, since the kernel may come from the cache
 
     def variable(self, index: int) -> str:
         """What the body calls a parameter."""

@@ -92,3 +92,17 @@ def test_unsigned_division_a_logarithm_of_a_size_and_a_long_counter_are_spelled_
 def test_fast_math_is_turned_off_before_anything_else():
     msl = launch(other_known_faults, np.ones(2, np.uint32), np.ones(1, np.float32), 2**40).asm["msl"]
     assert msl.index("#pragma METAL fp math_mode(safe)") < msl.index("#include")
+
+
+@triton.jit
+def counts_in_a_while_loop(x, n):
+    i, total = n.to(tl.int64), 0
+    while i < n + 30:
+        total += (i - n).to(tl.int32)
+        i += 1
+    tl.store(x, total)
+
+
+def test_a_while_loop_hides_a_counter_of_64_bits_too():
+    msl = launch(counts_in_a_while_loop, x := np.zeros(1, np.int32), 2**40).asm["msl"]
+    assert x[0] == sum(range(30)) and re.search(r"(tt_v\d+_i) = tt_opaque_long\(\1\);", msl)

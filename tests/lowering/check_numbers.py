@@ -11,6 +11,7 @@ from triton.language.extra import libdevice
 
 from lowering.launching import Pointer, both_placements, integers, launch
 
+SMALLEST_NORMAL = 2.0**-126  # an Apple GPU gives zero for a float32 or bfloat16 below it
 SPECIAL = [0.0, -0.0, math.inf, -math.inf, math.nan, 1.0, -1.0, 2.0, 1e-30, -1e-30, 1e-7, 3e38]
 
 
@@ -69,17 +70,34 @@ def test_a_function_is_within_a_millionth(name, reference, low, high, failing, f
     launch(call, x, x, out, name, False)
     with np.errstate(over="ignore"):
         expected = pointwise(reference, x, failing).astype(np.float32)
-    np.testing.assert_allclose(out, expected, rtol=1e-6, atol=floor)
+    np.testing.assert_allclose(out, expected, rtol=1e-6, atol=floor or SMALLEST_NORMAL)
 
 
-@pytest.mark.parametrize(("name", "reference"), [("pow", np.power), ("hypot", np.hypot), ("nextafter", np.nextafter)])
+@pytest.mark.parametrize(("name", "reference"), [("pow", np.power), ("hypot", np.hypot)])
 def test_a_function_of_two_agrees_on_every_pair_of_awkward_values(name, reference):
     values = np.array([*SPECIAL, -2, 3, -3, 0.5, -0.5, *np.linspace(-7, 7, 15)], np.float32)
     x, y = (each.ravel().copy() for each in np.meshgrid(values, values))
     out = np.empty_like(x)
     launch(call, x, y, out, name, True)
     with np.errstate(all="ignore"):
-        np.testing.assert_allclose(out, reference(x, y), rtol=0 if name == "nextafter" else 1e-6)
+        np.testing.assert_allclose(out, reference(x, y), rtol=1e-6, atol=SMALLEST_NORMAL)
+
+
+@pytest.mark.parametrize("name", ["float16", "float32"])
+def test_nextafter_steps_in_the_type_of_its_arguments(name):
+    limits = np.finfo(name)
+    edges = [0, limits.smallest_subnormal, limits.smallest_normal, 1, limits.max, np.inf, np.nan, *range(2, 11)]
+    values = np.array([*edges, *(-each for each in np.array(edges, name))], name)
+    x, y = (each.ravel().copy() for each in np.meshgrid(values, values))
+    launch(call, x, y, out := np.empty_like(x), "nextafter", True)
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(out, np.nextafter(x, y))
+
+
+def test_nextafter_steps_in_bfloat16():
+    one, two, out = np.full((3, 1024), [[0x3F80], [0x4000], [0]], np.uint16)
+    launch(call, *(Pointer(each, "bfloat16") for each in (one, two, out)), "nextafter", True)
+    assert out[0] == 0x3F81
 
 
 @triton.jit
@@ -91,12 +109,13 @@ def divide_rows(x, y, out):
 def test_dividing_by_a_shared_value_is_exact_for_whole_numbers_and_else_one_bit_off_at_most():
     random = np.random.default_rng(0)
     values = np.array([*SPECIAL, *range(3, 103), *random.normal(size=144) * 10 ** random.uniform(-37, 37, 144)], "f")
+    values[abs(values) < SMALLEST_NORMAL] *= 0
     x, out = np.tile(values, 256), np.empty((256, 256), np.float32)
     launch(divide_rows, x, values, out, grid=(256,))
     with np.errstate(all="ignore"):
         expected = values[None, :] / values[:, None]
     whole = slice(len(SPECIAL), len(SPECIAL) + 100)
-    subnormal = (expected != 0) & (abs(expected) < 2.0**-126)  # which a GPU may flush
+    subnormal = (expected != 0) & (abs(expected) < SMALLEST_NORMAL)
     np.testing.assert_allclose(out[~subnormal], expected[~subnormal], rtol=2.0**-23)
     np.testing.assert_array_equal(out[whole, whole], expected[whole, whole])
     np.testing.assert_array_equal(np.signbit(out[expected == 0]), np.signbit(expected[expected == 0]))
@@ -145,7 +164,9 @@ def test_each_tie_and_its_neighbours_round_the_right_way(name, rounding):
     ties, below = ((values[:-1] + values[1:]) / 2).astype(np.float32), np.arange(len(values) - 1)
     given = np.r_[np.nextafter(ties, np.float32(0)), ties, np.nextafter(ties, np.float32(np.inf))]
     expected = np.r_[below, below + below % 2, below + 1] if rounding == "rtne" else np.tile(below, 3)
-    np.testing.assert_array_equal(converted(given, "float32", FORMATS[name][3], name, rounding), expected)
+    is_normal = given >= SMALLEST_NORMAL
+    rounded = converted(given, "float32", FORMATS[name][3], name, rounding)
+    np.testing.assert_array_equal(rounded[is_normal], expected[is_normal])
 
 
 @pytest.mark.parametrize(("name", "largest"), [("float8_e4m3fn", 448), ("float8_e5m2", 57344)])
@@ -154,9 +175,13 @@ def test_fp8_saturates_and_keeps_nan(name, largest):
     np.testing.assert_array_equal(converted(narrow, name, np.float32, "float32"), [largest, -largest, np.nan])
 
 
-def test_a_float_out_of_range_saturates_as_an_integer():
-    given = np.array([1e20, -1e20, np.nan, -2.9], np.float32)
-    assert converted(given, "float32", np.int32, "int32").tolist() == [2**31 - 1, -(2**31), 0, -2]
+@pytest.mark.parametrize("source", ["float16", "float32"])
+@pytest.mark.parametrize("name", [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)])
+def test_a_float_out_of_range_saturates_as_an_integer(source, name):
+    given = np.array([np.inf, -np.inf, 60000, -60000, 300, -300, 127.9, -128.9, -2.9, -0.5], source)
+    limits = np.iinfo(name)
+    expected = [int(min(max(each, limits.min), limits.max)) for each in given.tolist()]
+    assert converted(np.append(given, given.dtype.type("nan")), source, name, name).tolist() == [*expected, 0]
 
 
 @triton.jit

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from triton_apple.emit import division, math_library
-from triton_apple.emit.elements import ELEMENTS, Operand, bits_of, from_bits, literal, msl
+from triton_apple.emit.elements import ELEMENTS, Operand, bits_of, from_bits, integer_range, literal, msl
 from triton_apple.ir import enums
 from triton_apple.ir.nodes import POINTER, Op, Value
 from triton_apple.policy import Policy
@@ -30,9 +30,16 @@ NEGATES = {
     "uno": "ord",
     "true": "false",
 }
+# In place of the usual templates, where an operand may be subnormal: see analysis/subnormals.py.
+KEEPING_SUBNORMALS = {
+    "arith.mulf": "tt_factor({0:f}, {1:f}) * tt_factor({1:f}, {0:f})",
+    "math.fma": "fma(tt_factor({0:f}, {1:f}), tt_factor({1:f}, {0:f}), {2:f})",
+    "arith.divf": "tt_side({0:f}, {1:f}) / tt_side({1:f}, {0:f})",
+    "tt.precise_divf": "precise::divide(tt_side({0:f}, {1:f}), tt_side({1:f}, {0:f}))",
+}
 
 
-def expression(op: Op, texts: Sequence[str], policy: Policy) -> str:
+def expression(op: Op, texts: Sequence[str], policy: Policy, keeps_subnormals: bool = False) -> str:
     """One element of the result, from one element of each operand."""
     operands = [Operand(text, value.type.element) for text, value in zip(texts, op.operands, strict=True)]
     element = op.result.type.element
@@ -52,14 +59,26 @@ def expression(op: Op, texts: Sequence[str], policy: Policy) -> str:
         case "tt.addptr":
             size = ELEMENTS[op.result.type.pointee].bytes
             return f"(long)({operands[0]:u} + (ulong)(long){operands[1]:s} * {size})"
-    exact = _template(op, policy).format(*operands)
+        case "tt.extern_elementwise" if math_library.function_for(op) is math_library.FUNCTIONS["nextafter"]:
+            return from_bits(math_library.next_after(op).format(*operands), element)
+        case "arith.truncf" if keeps_subnormals and element == "bf16":
+            return f"tt_to_bf16_by_bits({operands[0]:f})"
+    careful = KEEPING_SUBNORMALS.get(op.name) if keeps_subnormals else None
+    exact = (careful or _template(op, policy)).format(*operands)
     if op.result.type.is_float:
         held = ELEMENTS[element]
         truncates = op.attributes.get("rounding") == enums.TOWARD_ZERO
         return (held.toward_zero if truncates else held.from_float).format(exact)
     if op.name in ("arith.fptosi", "arith.fptoui"):
-        exact = f"tt_to_{'u' * (op.name == 'arith.fptoui')}{'long' if element == 'i64' else 'int'}({exact})"
+        exact = _saturated(exact, element, is_signed=op.name == "arith.fptosi")
     return f"(bool)(({exact}) & 1)" if element == "i1" else f"({msl(element)})({exact})"
+
+
+def _saturated(value: str, element: str, is_signed: bool) -> str:
+    if element in ("i32", "i64"):
+        return f"tt_to_{'' if is_signed else 'u'}{msl(element)}({value})"
+    lowest, highest = integer_range(element, is_signed)
+    return f"tt_to_narrow({value}, {lowest}, {highest})"
 
 
 def _template(op: Op, policy: Policy) -> str:

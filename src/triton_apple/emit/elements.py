@@ -4,7 +4,7 @@ import math
 import struct
 from typing import NamedTuple
 
-from triton_apple.ir.nodes import POINTER
+from triton_apple.ir.nodes import POINTER, element_bits
 from triton_apple.shader import STORAGE
 
 
@@ -57,6 +57,11 @@ def from_bits(text: str, element: str) -> str:
     if held.msl in ("half", "float"):
         return f"as_type<{held.msl}>(({UNSIGNED[held.bytes]})({text}))"
     return f"({held.msl})({text})"
+
+
+def integer_range(element: str, is_signed: bool) -> tuple[int, int]:
+    count = 1 << element_bits(element)
+    return (-count // 2, count // 2 - 1) if is_signed else (0, count - 1)
 
 
 def literal(value: float, element: str) -> str:

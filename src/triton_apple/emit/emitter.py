@@ -1,6 +1,6 @@
 """Walks the kernel, and writes each operation in the layouts that placement chose."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 
 from triton_apple.analysis.axis_info import AxisAnalysis
@@ -27,8 +27,15 @@ Variable = list[Tile]
 
 class Emitter:
     def __init__(
-        self, source: Source, placement: Placement, points_to: PointsTo, axes: AxisAnalysis, order: Synchronization
+        self,
+        source: Source,
+        placement: Placement,
+        points_to: PointsTo,
+        axes: AxisAnalysis,
+        order: Synchronization,
+        keep_subnormals: Collection[Op] = (),
     ) -> None:
+        self.keep_subnormals = keep_subnormals
         self.source, self.placement, self.axes = source, placement, axes
         self.memory, self.reports = Memory(source, points_to, axes, order.reloads), Reports(source)
         self.watchdog, self.may_wait = Watchdog(source, self.reports, order.polling_loops), bool(order.polling_loops)
@@ -102,7 +109,7 @@ class Emitter:
         given = [tile.sliced(shared) for tile in tiles]
 
         def one(register: str) -> str:
-            return arithmetic.expression(op, at(given, register), self.source.policy)
+            return arithmetic.expression(op, at(given, register), self.source.policy, op in self.keep_subnormals)
 
         result = self.source.compute(op.result.type.element, layout.without(shared), one, *given)
         return [result.viewed(layout, surviving(layout.bits, shared))]
@@ -224,6 +231,9 @@ class Emitter:
             self._read(body.arguments, passed)
             self._block(body)
             self._assign(tested, body.yielded)
+            for tile in (tile for tiles in tested for tile in tiles):
+                if tile.element == "i64" and tile.layout == self.placement.scalar:  # it may be a counter: see emit_for
+                    self.source.line(f"{tile.name} = tt_opaque_long({tile.name});")
         self._read(op.results, passed)
 
     def emit_if(self, op: Op) -> None:

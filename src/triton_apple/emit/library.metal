@@ -6,14 +6,20 @@ static inline float tt_from_bf16(ushort bits) {
   return as_type<float>((uint)bits << 16);
 }
 
+// Unlike Metal's cast, it keeps subnormals.
+// Adding just under half of the last place, and one more to an odd value, rounds ties to even.
+static inline ushort tt_to_bf16_by_bits(float x) {
+  uint bits = as_type<uint>(x);
+  return (ushort)(isnan(x) ? 0x7fffu : (bits + 0x7fffu + ((bits >> 16) & 1u)) >> 16);
+}
+
 static inline ushort tt_to_bf16(float x) {
   return as_type<ushort>((bfloat)x);
 }
 
-// Without bfloat_casts: adding just under half of the last place, and one more to an odd value, rounds ties to even.
+// Without bfloat_casts:
 static inline ushort tt_to_bf16(float x) {
-  uint bits = as_type<uint>(x);
-  return (ushort)(isnan(x) ? 0x7fffu : (bits + 0x7fffu + ((bits >> 16) & 1u)) >> 16);
+  return tt_to_bf16_by_bits(x);
 }
 
 static inline ushort tt_bf16_toward_zero(float x) {
@@ -49,6 +55,10 @@ static inline uchar tt_to_fp8(float x, int mantissa, int bias, int largest, bool
 // A plain cast is undefined out of range. These saturate, and turn NaN into 0.
 static inline int tt_to_int(float x) {
   return isnan(x) ? 0 : x >= 2147483648.0f ? 0x7fffffff : (int)fmax(x, -2147483648.0f);
+}
+
+static inline int tt_to_narrow(float x, int lowest, int highest) {
+  return min(max(tt_to_int(x), lowest), highest);
 }
 
 static inline uint tt_to_uint(float x) {
@@ -98,6 +108,27 @@ static inline float tt_divide_by_shared(float x, float y) {
   float rough = x * reciprocal;
   float exact = fma(fma(-rough, y * scale, x), reciprocal, rough);
   return (fabs(exact) > 0.0f ? exact : rough) * scale;
+}
+
+// The GPU would read a subnormal as zero, so these go by its bits. Zero counts as one.
+static inline bool tt_is_subnormal(float x) {
+  return (as_type<uint>(x) & 0x7f800000u) == 0;
+}
+
+// A subnormal times 2**64. It is its fraction times 2**-149, and the constant is 2**-85.
+static inline float tt_lifted(float x) {
+  float size = (float)(as_type<uint>(x) & 0x7fffffu) * as_type<float>(0x15000000u);
+  return as_type<uint>(x) >> 31 ? -size : size;
+}
+
+// One factor of a product. A subnormal factor is lifted, and the other one is lowered as far.
+static inline float tt_factor(float x, float other) {
+  return (tt_is_subnormal(x) ? tt_lifted(x) : x) * (tt_is_subnormal(other) ? 1.0f / 18446744073709551616.0f : 1.0f);
+}
+
+// One side of a quotient. If either is subnormal, both are lifted.
+static inline float tt_side(float x, float other) {
+  return tt_is_subnormal(x) ? tt_lifted(x) : tt_is_subnormal(other) ? x * 18446744073709551616.0f : x;
 }
 
 static inline float tt_maximum(float a, float b) {
@@ -205,11 +236,13 @@ static inline float tt_hypot(float a, float b) {
   return large == 0.0f ? 0.0f : large * precise::sqrt(fma(ratio, ratio, 1.0f));
 }
 
-static inline float tt_nextafter(float from, float to) {
-  if (isnan(from) || isnan(to)) return NAN;
-  if (from == to) return to;
-  if (from == 0.0f) return as_type<float>(to < 0.0f ? 0x80000001u : 1u);
-  return as_type<float>(as_type<uint>(from) + ((to > from) == (from > 0.0f) ? 1u : 0xffffffffu));
+// On the bits of a float of any width, of which `sign` is the highest. So it also steps through the subnormals.
+static inline ulong tt_nextafter(ulong from, ulong to, ulong sign, ulong infinity) {
+  ulong from_size = from & ~sign, to_size = to & ~sign;
+  if (from_size > infinity) return from;
+  if (to_size > infinity || from == to || (from_size | to_size) == 0) return to;
+  if (from_size == 0) return (to & sign) | 1;
+  return ((from ^ to) & sign) == 0 && to_size > from_size ? from + 1 : from - 1;
 }
 
 static inline long tt_shuffle_long(long x, ushort lanes) {
@@ -227,11 +260,12 @@ static inline device char* tt_locate(device char* buffer, long address) {
   return buffer + (address - (long)(ulong)buffer);
 }
 
-// Adds a record to the log, if there is room.
+// Adds a record to the log, if there is room. A full log's count stops growing, or it would wrap to the start.
 static inline void tt_report(device atomic_uint* log, uint number, uint3 program, uint element, uint words, ulong bits) {
   uint length = atomic_load_explicit(log + 1, memory_order_relaxed);
+  if (atomic_load_explicit(log, memory_order_relaxed) > length) return;
   uint at = 3 + atomic_fetch_add_explicit(log, words, memory_order_relaxed);
   uint record[7] = {number, program.x, program.y, program.z, element, (uint)bits, (uint)(bits >> 32)};
-  if (at < 3 || at >= length || length - at < words) return;
+  if (at >= length || length - at < words) return;
   for (uint i = 0; i < words; i++) atomic_store_explicit(log + at + i, record[i], memory_order_relaxed);
 }

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from triton_apple.ir.nodes import Op
+from triton_apple.ir.nodes import Op, element_bits
 from triton_apple.shader import Unsupported
 
 
@@ -25,7 +25,8 @@ FUNCTIONS = {
     **_calls("precise::", "rsqrt sin sinh sinpi sqrt tan tanh"),
     **_calls("precise::", "atan2 fmod", 2),
     **_calls("tt_", "cbrt erf erfc erfcx erfinv expm1 lgamma log1p"),
-    **_calls("tt_", "hypot nextafter pow", 2),
+    **_calls("tt_", "hypot pow", 2),
+    "nextafter": Function("", "ff"),  # whose template depends on the type: see `next_after`
     "abs": Function("tt_abs({0:f})"),
     "nearbyint": Function("rint({0:f})"),
     "normcdf": Function("0.5f * tt_erfc(-0.707106781f * {0:f})"),
@@ -69,6 +70,7 @@ ALIASES = {
     "fmaf_rn": "fma_rn",
     **{f"f{name}_rn": f"{name}_rn" for name in ("add", "sub", "mul", "div", "rcp", "sqrt")},
 }
+INFINITY_BITS = {"f16": 0x7C00, "bf16": 0x7F80, "f32": 0x7F800000}
 
 
 def find(symbol: str, takes: str) -> Function | None:
@@ -87,3 +89,13 @@ def function_for(op: Op) -> Function:
     types = ", ".join(value.type.element for value in op.operands)
     what = f"the library function {symbol}({types}) is not available on Metal"
     raise Unsupported(what, "write it with the functions of triton.language", op.location)
+
+
+def next_after(op: Op) -> str:
+    """A template for the result's bits. A step in float32 would be rounded away in any narrower type."""
+    start, target = (each.type.element for each in op.operands)
+    if start not in INFINITY_BITS or (start != target and start != "f32"):
+        what = f"the library function nextafter({start}, {target}) is not available on Metal"
+        raise Unsupported(what, "give both arguments the same type, of 16 bits or more", op.location)
+    target_bits = "{1:u}" if start == target else "as_type<uint>({1:f})"
+    return f"tt_nextafter({{0:u}}, {target_bits}, {1 << element_bits(start) - 1:#x}ul, {INFINITY_BITS[start]:#x}ul)"

@@ -1,6 +1,7 @@
 """The graph of what each operation and value depends on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 from triton_apple.ir.control_flow import carried_values, control_operands
 from triton_apple.ir.nodes import Block, Op, Value
@@ -8,6 +9,7 @@ from triton_apple.ir.operations import CONTROL_FLOW
 
 Node = Op | Value
 Needs = dict[Node, list[Node]]
+T = TypeVar("T")
 
 
 def dependencies(body: Block) -> Needs:
@@ -31,7 +33,7 @@ def dependencies(body: Block) -> Needs:
     return needs
 
 
-def reachable(starts: Sequence[Node], needs: Needs) -> set[Node]:
+def reachable(starts: Sequence[T], needs: Mapping[T, Sequence[T]]) -> set[T]:
     found, pending = set(starts), list(starts)
     while pending:
         for each in needs.get(pending.pop(), ()):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from triton_apple import signature
-from triton_apple.errors import InOrderWarning, MisplacedTensorError, MPSError
+from triton_apple.errors import InOrderWarning, MisplacedTensorError, MPSError, SubnormalWarning
 from triton_apple.runtime import arguments, log, pipelines
 from triton_apple.runtime.devices import Device
 from triton_apple.shader import MAX_THREADS, THREADGROUP_BYTES, Shader
@@ -120,6 +120,8 @@ class Launcher:
             allocations.append(device.allocation(tensor))
         aliases = self._aliases(values, allocations) if len(set(allocations)) < len(allocations) else ()
         if (variant := self._variants.get(aliases)) is None:
+            for message in shader.warnings:
+                _warn_once(message, SubnormalWarning)
             metallib = binary if self._has_metallib else None
             variant = self._variants[aliases] = _Variant(device, shader, dict(aliases), metallib)
         buffers = variant.buffers(values)

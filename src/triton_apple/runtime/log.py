@@ -43,7 +43,7 @@ def report(device: Device, shader: Shader, log: Any) -> None:
     records = _in_order(list(_records(words, shader.reports)))
     for record in records:
         if (source := shader.reports[record.report]).kind == "print":
-            print(*_printed_lines(source, record), sep="\n")
+            print(_printed_line(source, record))
     if LOG_START + asked > length and length == PRINT_WORDS:
         message = (
             f"{shader.name} printed more than the {length * 4 >> 20} MiB that one launch can, and the rest is lost"
@@ -94,15 +94,12 @@ def _place(source: Report, record: Record) -> str:
     return f"pid ({', '.join(map(str, record.program))}) idx ({', '.join(reversed(indices))})"
 
 
-def _printed_lines(source: Report, record: Record) -> list[str]:
-    """As Triton prints them on other GPUs."""
+def _printed_line(source: Report, record: Record) -> str:
+    """As Triton prints it on other GPUs. Each operand of a call has a report of its own."""
     if not source.elements:
-        return [f"pid ({', '.join(map(str, record.program))}){source.text}"]
-    return [
-        f"{_place(source, record)}{source.text}{f'(operand {operand}) ' if len(source.elements) > 1 else ''}"
-        + _format(element, bits, source.is_hex)
-        for operand, (element, bits) in enumerate(zip(source.elements, record.values, strict=True))
-    ]
+        return f"pid ({', '.join(map(str, record.program))}){source.text}"
+    (element,), (bits,) = source.elements, record.values
+    return f"{_place(source, record)}{source.text}{_format(element, bits, source.is_hex)}"
 
 
 def _format(element: str, bits: int, is_hex: bool) -> str:

@@ -9,6 +9,7 @@
 
 #include "fibers.h"
 #include "include/stand_in.h"
+#include "subnormals.h"
 #include "traps.h"
 
 using namespace stand_in;
@@ -235,6 +236,7 @@ extern "C" __attribute__((visibility("default"))) const char *stand_in_launch(
   kernel = launched, buffers = arguments, order = thread_order, random_state = seed, *failure = 0;
   scheduler.groups = {x, y, z}, scheduler.group_size = group_size, scheduler.is_strict = is_strict;
   simdgroup_count = (group_size + LANES - 1) / LANES;
+  const subnormals::Flushing flushing;
   switch (sigsetjmp(traps::on_signal, 1)) {
     case 0:
       traps::install();
