@@ -50,6 +50,7 @@ STORAGE = {
     "f16": "half",
     "bf16": "ushort",
     "f32": "float",
+    "f64": "ulong",
     "f8E4M3FN": "uchar",
     "f8E5M2": "uchar",
     "f8E4M3FNUZ": "uchar",

@@ -69,8 +69,8 @@ def fills_the_stack(x):  # here
 
 
 @triton.jit
-def sums_in_fp64(x):
-    tl.store(x, tl.sum(tl.load(x + tl.arange(0, 4)).to(tl.float64)).to(tl.int32))  # here
+def takes_a_logarithm_in_fp64(x):
+    tl.store(x, tl.log(tl.load(x).to(tl.float64)).to(tl.int32))  # here
 
 
 @triton.jit
@@ -97,7 +97,7 @@ def calls_bessel(x):
         (hides_a_table_behind_null, TABLE),
         (loads_pointers, TABLE),
         (fills_the_stack, "bytes of each thread's stack"),
-        (sums_in_fp64, "no fp64"),
+        (takes_a_logarithm_in_fp64, "no fp64"),
         (multiplies_too_many_batches, "does not fit in threadgroup memory"),
         (calls_bessel, r"j0\(f32\)"),
     ],

@@ -38,8 +38,6 @@ def _of_type(kind: Type) -> Iterator[Reason]:
     element = kind.pointee if kind.target else kind.element
     if element == POINTER and kind.target:
         yield TABLE, NO_TABLE
-    elif element == "f64":
-        yield "Metal has no fp64", "use float32"
     elif element not in STORAGE:
         yield f"Metal cannot hold the type {element} here", "pass tensors of numbers, each as its own argument"
 

@@ -24,7 +24,7 @@ from triton_apple.analysis.axis_info import RUN, AxisAnalysis
 from triton_apple.analysis.bits import axis_bits, inverse, log2
 from triton_apple.analysis.layout import FRAGMENT, LANE_BITS, Layout
 from triton_apple.ir.control_flow import CarriedValue, carried_values, control_operands
-from triton_apple.ir.nodes import Block, Op, Value
+from triton_apple.ir.nodes import FLOAT64, Block, Op, Value
 from triton_apple.ir.operations import CONTROL_FLOW, TERMINATORS, VIEWS, LayoutRule
 from triton_apple.policy import Policy
 from triton_apple.shader import MAX_THREADS
@@ -121,7 +121,7 @@ class Placement:
         left, right, total = (each.type for each in dot.operands)
         depth = left.shape[-1]
         fits = min(*total.shape[-2:], depth) >= FRAGMENT and (left.size + right.size) // depth <= MOST_MATRIX_EDGES
-        return fits and total.is_float and self._policy.simd_matrices
+        return fits and total.is_float and total.element != FLOAT64 and self._policy.simd_matrices
 
     def note(self, op: Op) -> str:
         """For a dump: the layouts in which each tile that `op` gives is computed, and those it is converted to."""

@@ -82,7 +82,11 @@ class MPSBackend(BaseBackend):  # type: ignore[misc]
         """Triton's own are enough."""
 
     def get_codegen_implementation(self, options: MPSOptions) -> dict[str, Any]:
+        from triton_apple.backend import front_end
+
+        front_end.allow_narrow_descriptor_atomics()
         return {
+            "convert_custom_types": front_end.convert_fp8e4b15,
             "min_dot_size": lambda left, right: (1, 1, 1),
             # Upstream's front end loses `a = b` in a loop if both start as one value. Ours fixes that when asked.
             "carries_every_assigned_name": True,

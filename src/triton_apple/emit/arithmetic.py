@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from triton_apple.emit import division, math_library
+from triton_apple.emit import division, float64, math_library
 from triton_apple.emit.elements import ELEMENTS, Operand, bits_of, from_bits, integer_range, literal, msl
 from triton_apple.ir import enums
-from triton_apple.ir.nodes import POINTER, Op, Value
+from triton_apple.ir.nodes import FLOAT64, POINTER, Op, Value
 from triton_apple.policy import Policy
 
 SIGNS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
@@ -43,6 +43,7 @@ def expression(op: Op, texts: Sequence[str], policy: Policy, keeps_subnormals: b
     """One element of the result, from one element of each operand."""
     operands = [Operand(text, value.type.element) for text, value in zip(texts, op.operands, strict=True)]
     element = op.result.type.element
+    has_float64 = any(each.type.element == FLOAT64 for each in (op.result, *op.operands))
     match op.name:
         case "arith.select":
             return "{} ? {} : {}".format(*texts)
@@ -54,13 +55,18 @@ def expression(op: Op, texts: Sequence[str], policy: Policy, keeps_subnormals: b
             return f"{operands[0]:{signedness}} {sign} {operands[1]:{signedness}}"
         case "arith.cmpf":
             test = enums.FLOAT_TESTS[op.attributes["predicate"]]
-            template = f"!({ORDERED_TESTS[NEGATES[test]]})" if test in NEGATES else ORDERED_TESTS[test]
+            ordered = float64.ORDERED_TESTS if has_float64 else ORDERED_TESTS
+            template = f"!({ordered[NEGATES[test]]})" if test in NEGATES else ordered[test]
             return template.format(*operands)
         case "tt.addptr":
             size = ELEMENTS[op.result.type.pointee].bytes
             return f"(long)({operands[0]:u} + (ulong)(long){operands[1]:s} * {size})"
-        case "tt.extern_elementwise" if math_library.function_for(op) is math_library.FUNCTIONS["nextafter"]:
+        case "tt.extern_elementwise" if math_library.function_for(op) is math_library.NEXT_AFTER:
             return from_bits(math_library.next_after(op).format(*operands), element)
+        case "tt.extern_elementwise" if element == FLOAT64:
+            return math_library.function_for(op).template.format(*operands)
+        case name if has_float64 and name != "tt.extern_elementwise":
+            return float64.expression(op, operands)
         case "arith.truncf" if keeps_subnormals and element == "bf16":
             return f"tt_to_bf16_by_bits({operands[0]:f})"
     careful = KEEPING_SUBNORMALS.get(op.name) if keeps_subnormals else None

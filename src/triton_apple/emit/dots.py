@@ -1,6 +1,6 @@
 """Matrix products. Both factors pass through threadgroup memory, a slice of their shared axis at a time.
 
-Sums are kept in float32 or int32. Every `input_precision` gets float32's full precision.
+Sums are kept in float32 or int32, or float64 for that type. Every `input_precision` gets float32's full precision.
 """
 
 from dataclasses import dataclass
@@ -10,11 +10,18 @@ from triton_apple.analysis.bits import axis_bits, log2, moved_bits
 from triton_apple.analysis.layout import FRAGMENT, LANE_BITS, Layout
 from triton_apple.emit.elements import ELEMENTS, Operand, msl
 from triton_apple.emit.source import Source, Tile
-from triton_apple.ir.nodes import Op
+from triton_apple.ir.nodes import FLOAT64, Op
 from triton_apple.shader import THREADGROUP_BYTES, Unsupported
 
 GAP = 4  # elements after each staged row, so that rows start in different banks
 MOST_UNROLLED_SLICES = 8
+# For each type of sum: a narrower element as that type, and the sum {2} with the product of {0} and {1} added.
+WIDENED = {"i32": "{:s}", "f32": "{:f}", FLOAT64: "tt_f64_from_float({:f})"}
+MULTIPLY_ADD = {
+    "i32": "(int)((uint){2} + (uint){0} * (uint){1})",
+    "f32": "fma({0}, {1}, {2})",
+    FLOAT64: "tt_f64_add(tt_f64_multiply({0}, {1}), {2})",
+}
 
 
 @dataclass(frozen=True)
@@ -52,7 +59,7 @@ class _Stage:
 
 
 def dot(source: Source, op: Op, left: Tile, right: Tile, start: Tile, matrices: bool) -> Tile:
-    summed = "f32" if op.result.type.is_float else "i32"
+    summed = FLOAT64 if start.element == FLOAT64 else "f32" if op.result.type.is_float else "i32"
     stage = _plan(op, "f16" if matrices and left.element == right.element == "f16" else summed, matrices)
     memory, layout = source.scratch(msl(stage.element), stage.bytes), start.layout
     total = source.compute(summed, layout, lambda register: _as(start, register, summed), start)
@@ -84,7 +91,7 @@ def _as(tile: Tile, register: str, element: str) -> str:
     if tile.element == element:
         return tile[register]
     operand = Operand(tile[register], tile.element)
-    return f"{operand:s}" if element == "i32" else f"{operand:f}"
+    return WIDENED[element].format(operand)
 
 
 def _plan(op: Op, element: str, matrices: bool) -> _Stage:
@@ -128,10 +135,7 @@ def _multiply_elements(source: Source, op: Op, stage: _Stage, memory: str, total
     ):
         batch, row, column = _coordinates(op, total.layout, register)
         a, b = f"{memory}[{stage.left(row, step)}]", f"{memory}[{stage.right(batch, step, column)}]"
-        wrapping = f"(int)((uint){total[register]} + (uint){a} * (uint){b})"
-        source.line(
-            f"{total[register]} = {wrapping if total.element == 'i32' else f'fma({a}, {b}, {total[register]})'};"
-        )
+        source.line(f"{total[register]} = {MULTIPLY_ADD[total.element].format(a, b, total[register])};")
 
 
 class _Factor(NamedTuple):

@@ -1,17 +1,17 @@
-"""How each element type is held in MSL. Arithmetic on any float is done in `float`, and rounded once."""
+"""How each element type is held in MSL. Arithmetic on a narrow float is done in `float`, and rounded once."""
 
 import math
 import struct
 from typing import NamedTuple
 
-from triton_apple.ir.nodes import POINTER, element_bits
+from triton_apple.ir.nodes import FLOAT64, POINTER, element_bits
 from triton_apple.shader import STORAGE
 
 
 class Element(NamedTuple):
     msl: str
     bytes: int
-    to_float: str = ""  # for floats alone
+    to_float: str = ""  # for floats of up to 32 bits
     from_float: str = ""
     toward_zero: str = ""
 
@@ -30,6 +30,7 @@ ELEMENTS = {
     "i32": Element("int", 4),
     "i64": Element("long", 8),
     POINTER: Element("long", 8),  # a distance in bytes: see analysis/points_to.py
+    FLOAT64: Element("ulong", 8),  # its bits, which never pass through a float: see float64.py
     "f32": Element("float", 4, "{}", "{}", "{}"),
     "f16": Element("half", 2, "(float){}", "(half)({})", "tt_half_toward_zero({})"),
     "bf16": Element("ushort", 2, "tt_from_bf16({})", "tt_to_bf16({})", "tt_bf16_toward_zero({})"),
@@ -66,6 +67,9 @@ def integer_range(element: str, is_signed: bool) -> tuple[int, int]:
 
 def literal(value: float, element: str) -> str:
     held = ELEMENTS[element]
+    if element == FLOAT64:
+        bits = int.from_bytes(struct.pack("<d", value), "little") if isinstance(value, float) else value
+        return f"{bits:#x}ul"
     if isinstance(value, float):
         return held.from_float.format(_float_literal(value))
     if element == "i1":

@@ -79,6 +79,34 @@ static inline ulong tt_mulhi_long(ulong a, ulong b) {
   return a1 * b1 + (middle >> 32) + ((a0 * b1 + (uint)middle) >> 32);
 }
 
+// A negative factor counts 2**64 too much as an unsigned one, which adds the other factor to the high half.
+static inline long tt_mulhi_signed_long(long a, long b) {
+  return (long)(tt_mulhi_long((ulong)a, (ulong)b) - (a < 0 ? (ulong)b : 0) - (b < 0 ? (ulong)a : 0));
+}
+
+static inline int tt_clz_long(ulong x) {
+  return (int)(x >> 32 != 0 ? clz((uint)(x >> 32)) : 32 + clz((uint)x));
+}
+
+static inline ulong tt_reverse_long(ulong x) {
+  return ((ulong)reverse_bits((uint)x) << 32) | reverse_bits((uint)(x >> 32));
+}
+
+// Each of the selector's four lowest nibbles picks one of the eight bytes.
+static inline uint tt_byte_perm(uint low, uint high, uint selector) {
+  ulong bytes = ((ulong)high << 32) | low;
+  uint picked = 0;
+  for (int i = 0; i < 4; i++) picked |= ((uint)(bytes >> (8 * ((selector >> (4 * i)) & 7u))) & 0xffu) << (8 * i);
+  return picked;
+}
+
+// As NVIDIA's: the lowest int for zero and NaN, and the highest for an infinity.
+static inline int tt_ilogb(float x) {
+  uint size = as_type<uint>(x) & 0x7fffffffu;
+  if (size == 0 || size >= 0x7f800000u) return size == 0x7f800000u ? 0x7fffffff : -0x7fffffff - 1;
+  return size >> 23 != 0 ? (int)(size >> 23) - 127 : -118 - (int)clz(size);
+}
+
 // Each of these three hides a value from Apple's optimiser, where it is known to go wrong.
 static inline int tt_opaque(int x) {
   volatile int hidden = x;

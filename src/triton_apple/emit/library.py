@@ -7,6 +7,7 @@ from pathlib import Path
 from triton_apple.policy import Policy
 from triton_apple.shader import NO_FUSION
 
+FILES = ("library.metal", "float64.metal")
 CALL = re.compile(r"\b(tt_\w+)\(")
 FALLBACK = re.compile(r"// Without (\w+):")
 # PYTORCH_MPS_FAST_MATH=1 would let the compiler assume that no value is NaN or infinite. Metal 3.1 has no such pragma.
@@ -16,9 +17,10 @@ INCLUDES = "#include <metal_stdlib>\nusing namespace metal;"
 
 @cache
 def _functions(policy: Policy) -> dict[str, str]:
-    """In the file's order, in which each comes after those that it calls."""
+    """In the files' order, in which each comes after those that it calls."""
     functions = {}
-    for paragraph in Path(__file__).with_name("library.metal").read_text("ascii").strip().split("\n\n"):
+    text = "\n".join(Path(__file__).with_name(name).read_text("ascii") for name in FILES)
+    for paragraph in text.strip().split("\n\n"):
         defined, fallback = CALL.search(paragraph), FALLBACK.match(paragraph)
         if defined and not (fallback and getattr(policy, fallback[1])):
             functions[defined[1]] = paragraph

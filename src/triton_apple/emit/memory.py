@@ -11,7 +11,7 @@ from triton_apple.emit import exchange
 from triton_apple.emit.elements import ELEMENTS, Operand, bits_of, from_bits, literal, msl
 from triton_apple.emit.source import Access, Source, Tile, at
 from triton_apple.ir.enums import ATOMIC_KINDS
-from triton_apple.ir.nodes import Op
+from triton_apple.ir.nodes import FLOAT64, Op
 from triton_apple.shader import STORAGE
 
 RELAXED = "memory_order_relaxed"  # the only order in Metal 3.1; synchronization.py finds what depends on another
@@ -201,6 +201,8 @@ class Memory:
 
 def _updated(kind: str, element: str, old: str, operands: list[str]) -> str:
     held, given = ELEMENTS[element], [Operand(text, element) for text in (old, *operands)]
+    if element == FLOAT64 and kind == "fadd":
+        return "tt_f64_add({}, {})".format(*given)
     if held.to_float and kind in FLOAT_UPDATES:
         return held.from_float.format(FLOAT_UPDATES[kind].format(*given))
     return f"({held.msl})({UPDATES[kind].format(*given)})"

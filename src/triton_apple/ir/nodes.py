@@ -13,6 +13,7 @@ from triton_apple.ir.operations import OPERATIONS, UNKNOWN, Definition, Effect
 
 POINTER = "ptr"
 DESCRIPTOR = "descriptor"
+FLOAT64 = "f64"
 
 
 @cache

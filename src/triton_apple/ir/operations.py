@@ -43,6 +43,7 @@ class Definition:
     emitter: str = ""  # the name of a method of emit.emitter.Emitter, after "emit_"
     # For one element, in the notation of emit.elements.Operand. emit/arithmetic.py writes those that have none.
     msl: str = ""
+    float64: str = ""  # the same, if it takes or gives a float64. emit/float64.py refuses most that have none
     commutes: bool = False
 
     @cached_property
@@ -56,20 +57,20 @@ class Definition:
         return required <= count and (count <= len(names) or self.operands.endswith("*"))
 
 
-def _elementwise(operands: str, msl: str = "", commutes: bool = False) -> Definition:
-    return Definition(operands, Effect.NONE, LayoutRule.ELEMENTWISE, "elementwise", msl, commutes)
+def _elementwise(operands: str, msl: str = "", float64: str = "", commutes: bool = False) -> Definition:
+    return Definition(operands, Effect.NONE, LayoutRule.ELEMENTWISE, "elementwise", msl, float64, commutes)
 
 
-def _unary(msl: str = "") -> Definition:
-    return _elementwise("source", msl)
+def _unary(msl: str = "", float64: str = "") -> Definition:
+    return _elementwise("source", msl, float64)
 
 
-def _binary(msl: str = "") -> Definition:
-    return _elementwise("left right", msl)
+def _binary(msl: str = "", float64: str = "") -> Definition:
+    return _elementwise("left right", msl, float64)
 
 
-def _commutative(msl: str) -> Definition:
-    return _elementwise("left right", msl, commutes=True)
+def _commutative(msl: str, float64: str = "") -> Definition:
+    return _elementwise("left right", msl, float64, commutes=True)
 
 
 def _source(emitter: str) -> Definition:
@@ -108,26 +109,28 @@ OPERATIONS = {
     "math.absi": _unary("{0:s} < 0 ? 0 - {0:u} : {0:u}"),
     "tt.mulhiui": _binary("mulhi({0:u}, {1:u})"),
     # Floats.
-    "arith.addf": _commutative("{0:f} + {1:f}"),
-    "arith.subf": _binary("{0:f} - {1:f}"),
-    "arith.mulf": _commutative("{0:f} * {1:f}"),
-    "arith.divf": _binary("{0:f} / {1:f}"),
-    "arith.remf": _binary("precise::fmod({0:f}, {1:f})"),
-    "arith.negf": _unary("-{0:f}"),
-    "arith.maxnumf": _commutative("fmax({0:f}, {1:f})"),
-    "arith.minnumf": _commutative("fmin({0:f}, {1:f})"),
-    "arith.maximumf": _commutative("tt_maximum({0:f}, {1:f})"),
-    "arith.minimumf": _commutative("tt_minimum({0:f}, {1:f})"),
+    "arith.addf": _commutative("{0:f} + {1:f}", "tt_f64_add({0}, {1})"),
+    "arith.subf": _binary("{0:f} - {1:f}", "tt_f64_subtract({0}, {1})"),
+    "arith.mulf": _commutative("{0:f} * {1:f}", "tt_f64_multiply({0}, {1})"),
+    "arith.divf": _binary("{0:f} / {1:f}", "tt_f64_divide({0}, {1})"),
+    "arith.remf": _binary("precise::fmod({0:f}, {1:f})", "tt_f64_fmod({0}, {1})"),
+    "arith.negf": _unary("-{0:f}", "tt_f64_negate({0})"),
+    "arith.maxnumf": _commutative("fmax({0:f}, {1:f})", "tt_f64_fmax({0}, {1})"),
+    "arith.minnumf": _commutative("fmin({0:f}, {1:f})", "tt_f64_fmin({0}, {1})"),
+    "arith.maximumf": _commutative("tt_maximum({0:f}, {1:f})", "tt_f64_maximum({0}, {1})"),
+    "arith.minimumf": _commutative("tt_minimum({0:f}, {1:f})", "tt_f64_minimum({0}, {1})"),
     "arith.cmpf": _binary(),
-    "tt.approx_divf": _binary("{0:f} / {1:f}"),
-    "tt.precise_divf": _binary("precise::divide({0:f}, {1:f})"),
-    "tt.precise_sqrt": _unary("precise::sqrt({0:f})"),
-    "tt.clampf": _elementwise("source low high", "fmin(fmax({0:f}, {1:f}), {2:f})"),
-    "math.absf": _unary("tt_abs({0:f})"),
-    "math.ceil": _unary("ceil({0:f})"),
-    "math.floor": _unary("floor({0:f})"),
+    "tt.approx_divf": _binary("{0:f} / {1:f}", "tt_f64_divide({0}, {1})"),
+    "tt.precise_divf": _binary("precise::divide({0:f}, {1:f})", "tt_f64_divide({0}, {1})"),
+    "tt.precise_sqrt": _unary("precise::sqrt({0:f})", "tt_f64_sqrt({0})"),
+    "tt.clampf": _elementwise(
+        "source low high", "fmin(fmax({0:f}, {1:f}), {2:f})", "tt_f64_fmin(tt_f64_fmax({0}, {1}), {2})"
+    ),
+    "math.absf": _unary("tt_abs({0:f})", "tt_f64_abs({0})"),
+    "math.ceil": _unary("ceil({0:f})", "tt_f64_ceil({0})"),
+    "math.floor": _unary("floor({0:f})", "tt_f64_floor({0})"),
     "math.fma": _elementwise("left right addend", "fma({0:f}, {1:f}, {2:f})"),
-    "math.sqrt": _unary("precise::sqrt({0:f})"),
+    "math.sqrt": _unary("precise::sqrt({0:f})", "tt_f64_sqrt({0})"),
     "math.rsqrt": _unary("precise::rsqrt({0:f})"),
     "math.exp": _unary("precise::exp({0:f})"),
     "math.exp2": _unary("precise::exp2({0:f})"),
@@ -141,13 +144,13 @@ OPERATIONS = {
     "arith.extsi": _unary("{0:s}"),
     "arith.extui": _unary("{0:u}"),
     "arith.trunci": _unary("{0}"),
-    "arith.sitofp": _unary("(float){0:s}"),
-    "arith.uitofp": _unary("(float){0:u}"),
+    "arith.sitofp": _unary("(float){0:s}", "tt_f64_from_long({0:s})"),
+    "arith.uitofp": _unary("(float){0:u}", "tt_f64_from_ulong({0:u})"),
     "arith.fptosi": _unary("{0:f}"),
     "arith.fptoui": _unary("{0:f}"),
-    "arith.extf": _unary("{0:f}"),
+    "arith.extf": _unary("{0:f}", "tt_f64_from_float({0:f})"),
     "arith.truncf": _unary("{0:f}"),
-    "tt.fp_to_fp": _unary("{0:f}"),
+    "tt.fp_to_fp": _unary("{0:f}", "tt_f64_from_float({0:f})"),
     "tt.ptr_to_int": _unary("{0}"),
     "tt.int_to_ptr": _unary("{0}"),
     "arith.bitcast": _unary(),

@@ -50,13 +50,17 @@ def encoder(element: str, is_packed: bool) -> Callable[[Any], int | float]:
     """A function that gives a scalar as the signature expects it."""
     if element == "f32" and not is_packed:
         return float
-    encoders = {"f32": _float_bits, "f16": _half_bits, "bf16": _bfloat_bits, "i64": _long}
+    encoders = {"f64": _double_bits, "f32": _float_bits, "f16": _half_bits, "bf16": _bfloat_bits, "i64": _long}
     return encoders.get(element, operator.index)
 
 
 def _long(value: Any) -> int:
     """PyTorch takes no int from 2**63 up."""
     return ctypes.c_int64(operator.index(value)).value
+
+
+def _double_bits(value: Any) -> int:
+    return ctypes.c_int64.from_buffer(ctypes.c_double(value)).value
 
 
 def _float_bits(value: Any) -> int:

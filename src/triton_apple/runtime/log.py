@@ -21,7 +21,7 @@ FLOAT8 = {
     "f8E5M2FNUZ": (2, 16, (0x80,)),
 }
 # The others are the high bits of a type that `struct` knows: its code, and how many low bits are missing.
-WIDENED = {"f32": ("<f", 0), "bf16": ("<f", 16), "f16": ("<e", 0), "f8E5M2": ("<e", 8)}
+WIDENED = {"f64": ("<d", 0), "f32": ("<f", 0), "bf16": ("<f", 16), "f16": ("<e", 0), "f8E5M2": ("<e", 8)}
 
 
 class Record(NamedTuple):

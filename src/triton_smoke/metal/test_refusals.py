@@ -17,8 +17,8 @@ MARK = "# refused"
 
 
 @triton.jit
-def double_precision(x):
-    tl.store(x, tl.load(x) * 2)  # refused
+def double_precision_exp(x):
+    tl.store(x, tl.exp(tl.load(x)))  # refused
 
 
 @triton.jit
@@ -47,7 +47,7 @@ def many_tensors(x):  # refused
 
 # The kernel, the type of its argument, and what the message says.
 REFUSED: list[tuple[Any, Any, str]] = [
-    (double_precision, "*fp64", "Metal has no fp64"),
+    (double_precision_exp, "*fp64", "Metal has no fp64"),
     (assembly, "*fp32", "inline assembly"),
     (table_of_addresses, "*i64", "this pointer was made from a number"),
     (bessel, "*fp32", "is not available on Metal"),

@@ -48,6 +48,11 @@ template <class T> T clamp(T x, T low, T high) { return min(max(x, low), high); 
 template <class T> T mulhi(T a, T b) { return T((unsigned __int128)a * (unsigned __int128)b >> 8 * sizeof(T)); }
 template <class T> T popcount(T x) { return __builtin_popcountl(ulong(x) << (64 - 8 * sizeof x)); }
 template <class T> T clz(T x) { return x ? __builtin_clzl(ulong(x) << (64 - 8 * sizeof x)) : 8 * sizeof x; }
+template <class T> T reverse_bits(T x) {
+  ulong reversed = 0;
+  for (uint bit = 0; bit < 8 * sizeof x; ++bit) reversed = reversed << 1 | (ulong(x) >> bit & 1);
+  return T(reversed);
+}
 template <class T> T ctz(T x) { return x ? __builtin_ctzl(x) : 8 * sizeof x; }
 
 namespace fast = metal;

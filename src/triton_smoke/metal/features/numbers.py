@@ -121,7 +121,27 @@ def _float8_cases() -> Iterator[Feature]:
         yield feature(to_float8, rounded, variant=variant, x=x, count=len(x), TYPE=kind)
 
 
+@triton.jit
+def double_precision(x, out):
+    """The result is stored as its bits, since PyTorch has no float64 tensors on a Mac."""
+    lane = tl.arange(0, 64)
+    value = tl.load(x + lane).to(tl.float64)
+    tl.store(out + lane, (tl.sqrt(value * value + 1) / value - tl.max(value)).to(tl.int64, bitcast=True))
+
+
+@triton.jit
+def scaled_subnormals(codes, out):
+    """As a dequantiser of 4-bit floats. The GPU would read the code 1 as zero."""
+    lane = tl.arange(0, 8)
+    tl.store(out + lane, (tl.load(codes + lane) << 22).to(tl.float32, bitcast=True) * 2.0**126)
+
+
 def cases() -> Iterator[Feature]:
+    value = normal(64).astype(np.float64)
+    exact = np.sqrt(value * value + 1) / value - value.max()
+    yield feature(double_precision, exact.view(np.int64), x=normal(64))
+    yield feature(scaled_subnormals, [0, 0.5, 1, 1.5, 2, 3, 4, 6], codes=np.arange(8, dtype=np.int32))
+
     x, y = bfloat16_bits(normal(256)), normal(256, seed=1)
     yield feature(bfloat16_arithmetic, bfloat16_bits(from_bfloat16(x) * from_bfloat16(bfloat16_bits(y))), x=x, y=y)
     yield from _float8_cases()
