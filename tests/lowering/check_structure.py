@@ -5,8 +5,10 @@ import pytest
 import triton
 import triton.language as tl
 
+from judge.sources import define
 from lowering.launching import both_placements, integers, launch
 from triton_apple.errors import DeviceAssertionError
+from triton_apple.passes import structurize
 
 
 @triton.jit
@@ -37,10 +39,62 @@ def through_the_maze(out):
     tl.store(out + n, maze(n))
 
 
-def test_returns_at_any_depth_go_where_python_goes():
+@pytest.fixture(params=["nested", "flat"])
+def either_form(request, monkeypatch):
+    monkeypatch.setattr(triton.knobs.compilation, "always_compile", True)
+    monkeypatch.setattr(structurize, "MOST_NESTED_BRANCHES", 32 if request.param == "nested" else 0)
+    for kernel in (through_the_maze, stores_through_a_choice):
+        kernel.device_caches.clear()
+
+
+def test_returns_at_any_depth_go_where_python_goes(either_form):
     out = np.zeros(200, np.int32)
     launch(through_the_maze, out, grid=(200,))
     assert out.tolist() == [0 if n == 17 else maze.fn(n) for n in range(200)]
+
+
+@triton.jit
+def first_or_second(first, second, n):
+    if n == 0:
+        return tl.make_tensor_descriptor(first, [16], [1], [16]), tl.full((16,), 7, tl.int32)
+    tile = tl.arange(0, 16) * n
+    if n > 1:
+        if n == 2:
+            return tl.make_tensor_descriptor(first + 16, [16], [1], [16]), tile + 1
+        tile -= 1
+    return tl.make_tensor_descriptor(second + 16 * n, [16], [1], [16]), tile
+
+
+@triton.jit
+def stores_through_a_choice(first, second):
+    descriptor, tile = first_or_second(first, second, tl.program_id(0))
+    descriptor.store([0], tile)
+
+
+def test_tiles_and_descriptors_may_be_returned_early(either_form):
+    first, second, i = np.zeros((2, 16), np.int32), np.zeros((4, 16), np.int32), np.arange(16)
+    launch(stores_through_a_choice, first, second, grid=(4,))
+    np.testing.assert_array_equal([*first, *second], [0 * i + 7, 2 * i + 1, 0 * i, i, 0 * i, 3 * i - 1])
+
+
+def test_a_thousand_early_returns_compile():
+    lines = "".join(f"    if n == {j}:\n        return\n    tl.store(out + n, {j})\n" for j in range(1000))
+    header = "import triton\nimport triton.language as tl\n@triton.jit\ndef exits(out):\n    n = tl.program_id(0)\n"
+    launch(define(header + lines, "exits"), out := np.full(1002, -1, np.int32), grid=(1002,), num_warps=1)
+    assert out.tolist() == [*range(-1, 1000), 999]
+
+
+@triton.jit
+def product_by_broadcasting(x, y, out):
+    rows, i = tl.arange(0, 128)[:, None], tl.arange(0, 32)
+    left, right = tl.load(x + rows * 32 + i[None, :]), tl.load(y + i[:, None] * 32 + i[None, :])
+    tl.store(out + rows * 32 + i[None, :], tl.sum(left[:, :, None] * right[None, :, :], 1))
+
+
+def test_a_reduction_across_all_the_groups_of_a_large_tile_fits_the_stack():
+    x, y, out = integers(128, 32), integers(32, 32), np.empty((128, 32), np.int32)
+    launch(product_by_broadcasting, x.astype(np.int64), y.astype(np.int64), out)
+    np.testing.assert_array_equal(out, x @ y)
 
 
 @triton.jit

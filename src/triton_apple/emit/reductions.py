@@ -5,13 +5,12 @@ threads that hold copies of a result hold the same bits.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from triton_apple.analysis.bits import joined, moved_bits, surviving
 from triton_apple.analysis.layout import LANE_BITS, THREAD, Layout
 from triton_apple.emit import exchange
 from triton_apple.emit.elements import msl
-from triton_apple.emit.source import Source, Tile, at
+from triton_apple.emit.source import MOST_UNROLLED, Source, Tile, at
 
 # Writes the statements that combine one element of each tile with another, and gives the results.
 Combine = Callable[[Sequence[str]], Sequence[str]]
@@ -44,8 +43,11 @@ def reduce(source: Source, tiles: list[Tile], axis: range, combine: Combine, com
         elif holders[0] < LANE_BITS or not source.policy.simd_shuffles:
             tiles = _with_partner(source, tiles, holders[0], combine)
         else:
-            tiles = [exchange.convert(source, tile, _onto_lanes(layout, remaining())) for tile in tiles]
-    return [replace(tile, layout=final) for tile in tiles]
+            within_groups = _onto_lanes(layout, remaining())
+            if within_groups.register_count > MOST_UNROLLED:
+                within_groups = _without_copies(within_groups, remaining())
+            tiles = [exchange.convert(source, tile, within_groups) for tile in tiles]
+    return [exchange.convert(source, tile, final) for tile in tiles]
 
 
 def _store(source: Source, targets: Sequence[str], tiles: Sequence[Tile], values: Sequence[str]) -> None:
@@ -107,6 +109,12 @@ def _onto_lanes(layout: Layout, axis: range) -> Layout:
     return Layout(
         layout.bits, tuple(given.get(i, None if bit in axis else bit) for i, bit in enumerate(layout.threads))
     )
+
+
+def _without_copies(layout: Layout, axis: range) -> Layout:
+    """Shares out the other axes among the threads that hold copies, so that each needs fewer registers."""
+    spare = [bit for bit in layout.registers if bit not in axis]
+    return Layout(layout.bits, tuple(spare.pop() if bit is None and spare else bit for bit in layout.threads))
 
 
 def scan(source: Source, tiles: list[Tile], axis: range, combine: Combine, backwards: bool) -> list[Tile]:

@@ -45,6 +45,8 @@ def _rewrite(block: Block, fields: dict[Value, list[Value]]) -> None:
             base, *sizes = flattened(op.operands)
             nan = build.constant(int(op.attributes.get("padding") == PADS_WITH_NAN), Type("i1"))
             fields[op.result] = [base, *(build.convert("arith.extsi", each, "i64") for each in sizes), nan]
+        elif op.name == "ub.poison" and op.result.type.element == DESCRIPTOR:
+            fields[op.result] = [build.add("ub.poison", [], kind).result for kind in _field_types(op.result.type)]
         elif op.name.startswith("tt.descriptor_") and _is_known(op):
             loaded = _access(op, fields[op.operand("descriptor")], flattened(op.operands[1:]), build)
             fields.update(dict.fromkeys(op.results, loaded))
