@@ -78,7 +78,7 @@ def test_portable_code_runs_on_the_cpu_too(macs, mps_python, tmp_path):
 def test_code_for_cuda_runs_on_mps_and_on_the_cpu(macs, mps_python, command, tmp_path):
     arguments = command, "run", "-m", "pytest", CHECKS / "check_cuda.py"
     assert "skipped" not in macs.run(Mac(), *arguments)[0]
-    assert "1 skipped" in output_of(mps_python, *arguments, **macs.variables, HOME=tmp_path, TRITON_MPS_DEVICE="cpu")
+    assert "2 skipped" in output_of(mps_python, *arguments, **macs.variables, HOME=tmp_path, TRITON_MPS_DEVICE="cpu")
 
 
 @pytest.mark.slow

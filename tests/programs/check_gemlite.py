@@ -3,7 +3,7 @@
 import gemlite
 import pytest
 import torch
-from gemlite.helper import A8W8_INT8_dynamic, A16W4_MXFP
+from gemlite.helper import A16W4_MXFP, A8W8_INT8_dynamic
 
 from programs.agreement import assert_near, random
 
@@ -31,5 +31,7 @@ def test_packed_weights(bits, batch):
 def test_a_converted_layer(scheme, tolerance):
     linear, x = torch.nn.Linear(INPUTS, OUTPUTS), random(16, INPUTS, dtype=torch.float16)
     expected = linear(x.float())
-    layer = scheme(device="cuda:0", dtype=torch.float16).from_linear(linear.half().cuda())
+    # As with TORCH_COMPILE_DISABLE=1. In a compiled graph, nothing can make PyTorch convert to float8 on mps.
+    with torch.compiler.set_stance("force_eager"):
+        layer = scheme(device="cuda:0", dtype=torch.float16).from_linear(linear.half().cuda())
     assert_near(layer(x.cuda()), expected, tolerance)

@@ -12,7 +12,7 @@ from programs.agreement import agree, random
 ROUNDED = {"gradients": False, "tolerance": 3e-2}
 
 
-# Unless it is causal, the library gives weight to the padding of its last 64 keys, on any GPU. So those lengths have none.
+# Unless it is causal, the library gives weight to the padding of its last 64 keys, on any GPU. So that length has none.
 @pytest.mark.parametrize(("length", "width", "is_causal"), [(192, 64, False), (150, 64, True), (150, 96, True)])
 def test_attention(length, width, is_causal):
     inputs = random(3, 1, 2, length, width, dtype=torch.float16)

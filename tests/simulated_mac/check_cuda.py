@@ -14,7 +14,7 @@ from torch.utils.checkpoint import checkpoint
 from triton_apple.errors import MPSError
 
 DEVICE = triton.runtime.driver.active.get_active_torch_device()
-on_mps_only = pytest.mark.skipif(DEVICE.type != "mps", reason="on the CPU, Inductor needs a C++ toolchain of its own")
+on_mps_only = pytest.mark.skipif(DEVICE.type != "mps", reason="PyTorch takes another path on the CPU")
 
 
 def within_a_device_block():
@@ -110,6 +110,20 @@ def test_what_cannot_be_pretended_says_so():
         torch.cuda.CUDAGraph()
     with pytest.warns(RuntimeWarning, match="present use"):
         torch.cuda.max_memory_allocated()
+
+
+@pytest.mark.parametrize("dtype", [torch.float8_e4m3fn, torch.float8_e5m2])
+def test_eight_bit_floats_are_converted(dtype):
+    x = torch.linspace(-9, 9, 12).view(3, 4).T
+    for narrow in (x.cuda().to(dtype), x.to("cuda", dtype, copy=True)):
+        assert (narrow.device, narrow.dtype) == (DEVICE, dtype)
+        assert narrow.float().tolist() == narrow.to(dtype=torch.float16).tolist() == x.to(dtype).float().tolist()
+
+
+@on_mps_only
+def test_no_gradient_is_lost_in_such_a_conversion():
+    with pytest.raises(TypeError, match="Float8"):
+        torch.ones(1, device="cuda", requires_grad=True).to(torch.float8_e5m2)
 
 
 def test_seeds_repeat():

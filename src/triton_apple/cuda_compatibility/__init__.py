@@ -30,7 +30,8 @@ def check_host() -> None:
 
 @functools.cache
 def install() -> None:
-    from triton_apple.cuda_compatibility import autocast, devices, functions, libraries, operators
+    from triton_apple.cuda_compatibility import autocast, devices, float8, functions, libraries, operators
 
-    for part in (devices, functions, autocast, operators, libraries):
+    # Each wraps what the earlier ones left, so a device has been translated by the time that float8 sees it.
+    for part in (float8, devices, functions, autocast, operators, libraries):
         part.install()
