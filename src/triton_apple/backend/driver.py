@@ -30,8 +30,11 @@ class MPSDriver(DriverBase):  # type: ignore[misc]
         super().__init__()
         self.device = device or (devices.CPUStandIn() if settings.uses_the_cpu() else devices.AppleGPU())
         self.utils = launcher.Loader(self.device)
-        on_a_mac = isinstance(self.device, devices.AppleGPU)
-        self.launcher_cls = functools.partial(fallbacks.CarefulLauncher if on_a_mac else launcher.Launcher, self.device)
+        self.launcher_cls: Callable[..., Any] = (
+            functools.partial(fallbacks.CarefulLauncher, self.device)
+            if isinstance(self.device, devices.AppleGPU)
+            else functools.partial(launcher.Launcher, self.device)
+        )
 
     @classmethod
     def is_active(cls) -> bool:

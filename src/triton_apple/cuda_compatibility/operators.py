@@ -54,7 +54,7 @@ def _lacks(name: str, key: str) -> bool:
     return not any(torch._C._dispatch_has_kernel_for_dispatch_key(name, rival) for rival in rivals)
 
 
-def _noting(kernel: Callable[..., Any]) -> Callable[..., Any]:
+def _noting(kernel: Any) -> Any:
     if kernel is torch.library.fallthrough_kernel:  # PyTorch knows it by its identity
         return kernel
 

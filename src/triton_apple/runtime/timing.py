@@ -39,7 +39,7 @@ class Event:
 
 
 class DeviceInterface:
-    """As much of torch.cuda as `triton.testing.do_bench` uses."""
+    """As much of torch.cuda as `triton.testing.do_bench` uses, for a driver of your own. Ours has device_module."""
 
     def __init__(self, device: Device) -> None:
         self.synchronize = device.synchronize

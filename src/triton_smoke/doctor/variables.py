@@ -16,6 +16,7 @@ SWITCHES = {
     "TRITON_DEBUG": "kernels carry assertions, and are slower",
     "TRITON_INTERPRET": "kernels run on the CPU, in the interpreter",
     "TRITON_KERNEL_OVERRIDE": "kernels may be replaced by files from the override directory",
+    "TRITON_MPS_IN_ORDER": "it overrules the choice of which Metal kernels run their programs in order",
     "TRITON_MPS_PLAIN": "Metal kernels take the slow, plain placement",
 }
 SETTINGS = {
