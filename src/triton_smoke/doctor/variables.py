@@ -16,7 +16,6 @@ SWITCHES = {
     "TRITON_DEBUG": "kernels carry assertions, and are slower",
     "TRITON_INTERPRET": "kernels run on the CPU, in the interpreter",
     "TRITON_KERNEL_OVERRIDE": "kernels may be replaced by files from the override directory",
-    "TRITON_MPS_IN_ORDER": "it overrules the choice of which Metal kernels run their programs in order",
     "TRITON_MPS_PLAIN": "Metal kernels take the slow, plain placement",
 }
 SETTINGS = {
@@ -24,6 +23,7 @@ SETTINGS = {
     "TRITON_CACHE_MANAGER": "other code manages the cache",
     "TRITON_DEFAULT_BACKEND": "no other backend is tried",
     "TRITON_MOCK_PTX_VERSION": "the cache cannot tell one ptxas from another",
+    "TRITON_MPS_IN_ORDER": "it overrules the choice of which Metal kernels run their programs in order",
     "TRITON_OVERRIDE_ARCH": "kernels are compiled for that GPU, whichever is present",
 }
 PROGRAM = re.compile(r"TRITON_(PTXAS|PTXAS_BLACKWELL|CUOBJDUMP|NVDISASM)_PATH")

@@ -101,7 +101,7 @@ def train(do: Operations, device: Any) -> tuple[list[float], dict[str, Tensor]]:
 
 def test_ligers_kernels_train_as_pytorch_does(sources: list[str], capsys: pytest.CaptureFixture[str]) -> None:
     device = triton.runtime.driver.active.get_active_torch_device()
-    expected_losses, expected_weights = train(pytorchs(), device)
+    expected_losses, expected_weights = train(pytorchs(), "cpu")  # some virtual GPUs get PyTorch's own code wrong
     with launching.skipping_what_a_virtual_gpu_lacks(sources):
         losses, weights = train(ligers(), device)
         with capsys.disabled():
