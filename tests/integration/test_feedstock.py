@@ -11,6 +11,7 @@ import pytest
 import projects
 from triton_forge.inputs.project import Project
 from triton_forge.plan import wheel as plan
+from triton_forge.plan.job import recipe_of
 from triton_forge.plan.options import PACKAGES, Options
 from triton_forge.run.locked_channel import locked_channel
 from triton_forge.steps import archives
@@ -46,8 +47,8 @@ def payloads(channel):
 @pytest.mark.parametrize("package", PACKAGES)
 def test_a_recipe_renders_as_it_stands_with_sources_and_tests(rattler_build, forge, package):
     for target in TARGETS.values():
-        words = ["-r", f"recipe/{package}", "-m", "recipe/variants.yaml", "--target-platform", target.name]
-        recipes = rendered(rattler_build, ROOT, *words)
+        words = ["-r", recipe_of(package), "-m", "recipe/variants.yaml", "--target-platform", target.name]
+        recipes = [each for each in rendered(rattler_build, ROOT, *words) if each["package"]["name"] == package]
         planned = plan.jobs(forge, Options(target, host_target(), forge.pins.forge.pythons))
         labels = {recipe["build"]["string"].partition("_forge_")[0] for recipe in recipes}
         if package not in ("triton-llvm", "triton-msl"):  # these can be asked for where no default build has them
@@ -65,7 +66,7 @@ def test_one_variants_file_serves_every_line_target_and_python(rattler_build, fo
     (tmp_path / "variants.yaml").write_text(plan.variants_of(forge, builds))
     for target in TARGETS.values():
         jobs = plan.joined(forge, [each for each in builds if each.target == target])
-        words = [word for package in {job.package for job in jobs} for word in ("-r", ROOT / "recipe" / package)]
+        words = [word for recipe in {recipe_of(job.package) for job in jobs} for word in ("-r", ROOT / recipe)]
         recipes = rendered(rattler_build, tmp_path, *words, "-m", "variants.yaml", "--target-platform", target.name)
         found = [(*each["package"].values(), each["build"]["string"].partition("_forge_")[0]) for each in recipes]
         assert sorted(found) == sorted((job.package, job.version, job.label) for job in jobs)

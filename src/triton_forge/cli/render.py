@@ -10,7 +10,7 @@ from triton_forge import progress
 from triton_forge.cli import flags
 from triton_forge.inputs import toolchains
 from triton_forge.plan import wheel as plan
-from triton_forge.plan.job import Job
+from triton_forge.plan.job import Job, recipe_of
 from triton_forge.run import builder, environments, feedstock
 from triton_forge.steps import files, programs
 from triton_forge.steps.targets import Target, host_target
@@ -44,5 +44,6 @@ def _render(job: Job, host: Target, tools: Path) -> Any:
         builder.stage_recipe(job, Path(directory))
         platforms = ["--build-platform", host.name, "--target-platform", job.target.name]
         command = [str(tools / "bin/rattler-build"), "build", "--render-only", "--recipe", ".", *platforms]
-        (output,) = json.loads(programs.run(command, f"correct recipe/{job.package}/recipe.yaml", cwd=Path(directory)))
+        fix = f"correct {recipe_of(job.package)}/recipe.yaml"
+        (output,) = json.loads(programs.run(command, fix, cwd=Path(directory)))
     return {"subdir": job.subdir, **output["recipe"]}

@@ -11,9 +11,15 @@ from typing import Any
 from triton_forge.inputs.pins import Download, Pins
 from triton_forge.inputs.toolchains import Environment
 from triton_forge.steps import files
+from triton_forge.steps.finish.parts import SPLIT
 from triton_forge.steps.targets import Target
 
 Value = str | int | bool
+
+
+def recipe_of(package: str) -> str:
+    """Its directory in a checkout or a feedstock."""
+    return "recipe/triton-parts" if any(part.name == package for part in SPLIT) else f"recipe/{package}"
 
 
 def digest(path: Path) -> str:

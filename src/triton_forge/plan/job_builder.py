@@ -11,12 +11,12 @@ from triton_forge.inputs.pins import Download, Pins
 from triton_forge.inputs.project import PACKAGE, Project
 from triton_forge.inputs.toolchains import Environment
 from triton_forge.plan import variants
-from triton_forge.plan.job import Job, digest
+from triton_forge.plan.job import Job, digest, recipe_of
 from triton_forge.plan.options import Options
 from triton_forge.steps import files, sbom
 from triton_forge.steps.compile import tree as trees
 from triton_forge.steps.finish import patches
-from triton_forge.steps.finish.parts import CORE
+from triton_forge.steps.finish.parts import CORE, PARTS
 
 # Each recipe copies steps/, and a job stages only these of it: an edit to finish/ must not compile LLVM again.
 FINISH_MODULES = ("steps/*", "steps/finish/*")
@@ -49,13 +49,37 @@ class JobBuilder:
         self.row = cache(lambda python: variants.row(project.root, self.pins, options, python, self.version))
         self.values = self.row(self.pins.forge.python)
 
+    def label(self, package: str, python: str) -> str:
+        """How the build string of `triton`, or of a package split from it, starts."""
+        if self.options.core == "portable":  # it holds no binary, so one package serves every Python
+            return PORTABLE_LABEL
+        served = "any" if PARTS[package].any_python else f"{python_label(python)}_native"
+        return f"{served}_public" if self.options.public and PARTS[package].restricted else served
+
+    def part_row(self, package: str, python: str) -> variants.Row:
+        """The row of a Python, with what the recipe of the split packages must know of one of them."""
+        part, values = PARTS[package], self.row(python)
+        public = self.options.public and part.restricted
+        flags = [] if part.any_python else [str(values["native_flags"])]
+        return {
+            **values,
+            **variants.licenses("part", package, self.pins, self.options),
+            "part": package,
+            "part_summary": part.summary,
+            "part_any_python": part.any_python,
+            "part_public": public,
+            "part_flags": " ".join([*flags, "--public"] if public else flags),
+            "part_label": self.label(package, python),
+        }
+
     def base(
         self, package: str, version: object, label: str, *environments: Environment, python: str | None = None
     ) -> Job:
         root, noarch = self.project.root, package in variants.NOARCH
-        values = self.row(python) if python else self.values
-        notices = str(values[f"{package}_notices".replace("-", "_")]).split(",")
-        recipe = files.read_text(root / "recipe" / package / "recipe.yaml", files.CHUNK)
+        python, is_split = python or self.pins.forge.python, package in PARTS and package != CORE.name
+        values = self.part_row(package, python) if is_split else self.row(python)
+        notices = str(values["part_notices" if is_split else f"{package}_notices".replace("-", "_")]).split(",")
+        recipe = files.read_text(root / recipe_of(package) / "recipe.yaml", files.CHUNK)
         environments += (toolchains.tools(self.pins, self.host),)
         return Job(
             package=package,
@@ -67,7 +91,7 @@ class JobBuilder:
             variables=variants.named_by(recipe, values),
             environments={environment: self.lock_key(environment) for environment in environments},
             release=self.options.release and package != "triton-llvm",  # gigabytes that no user downloads
-            copies=self.files(f"recipe/{package}") | {f"licenses/{n}": root / "licenses" / n for n in notices},
+            copies=self.files(recipe_of(package)) | {f"licenses/{n}": root / "licenses" / n for n in notices},
             facts={
                 "builder": self.options.builder,
                 "repack": digest(PACKAGE / "channel/repack.py"),

@@ -10,7 +10,7 @@ from triton_forge.inputs.pins import Download, Pins
 from triton_forge.plan.job import Job, Value
 from triton_forge.plan.options import Options
 from triton_forge.steps import sbom
-from triton_forge.steps.finish.parts import CORE, PARTS, parts_of
+from triton_forge.steps.finish.parts import CORE, SPLIT, parts_of
 from triton_forge.steps.targets import TARGETS, Target
 
 Row = Mapping[str, Value]
@@ -64,8 +64,7 @@ def row(root: Path, pins: Pins, options: Options, python: str, version: str) -> 
         "build_number": pins.forge.build,
         "origin": options.origin,
         "core": options.core,
-        "public": options.public,
-        "public_flag": "--public" * options.public,  # inside a script, the builder takes even false for true
+        "part": "none",
         "system": target.name.partition("-")[0],
         "python": pins.forge.python if options.core == "portable" else python,
         "build_python": pins.forge.python,
@@ -82,7 +81,6 @@ def row(root: Path, pins: Pins, options: Options, python: str, version: str) -> 
         "msl_triton": str(pins.triton_msl.triton),
         **_file("msl_wheel", pins.triton_msl_wheel()),
         **_file("wheel", wheel(pins, options, python)),
-        "has_amd_codegen": "triton-amd-codegen" in made,
         "has_cuda": "triton-cuda" in made,
         "has_metal": "triton-mps" in made,
         "apple_flag": f"--apple-version={_own_version(root, 'triton_apple')}" * pins.triton.apple,
@@ -96,12 +94,18 @@ def row(root: Path, pins: Pins, options: Options, python: str, version: str) -> 
     values |= _portable(pins, options) if options.core == "portable" else _native(pins, options)
     if options.source:
         values |= _compiled(pins, options)
-    build = sbom.Build(pins.line, portable=options.core == "portable", public=options.public)
-    for package in {*made, *NOARCH, *(PARTS if target.is_linux else ())}:
-        about = (package, None, sbom.Build()) if package in NOARCH else (package, target, build)
-        values[f"{package}_license".replace("-", "_")] = sbom.license_expression(*about)
-        values[f"{package}_notices".replace("-", "_")] = ",".join(sbom.license_files(*about))
+    for package in {*made, *NOARCH}.difference(part.name for part in SPLIT):
+        values |= licenses(package.replace("-", "_"), package, pins, options)
     return values
+
+
+def licenses(prefix: str, package: str, pins: Pins, options: Options) -> Row:
+    build = sbom.Build(pins.line, portable=options.core == "portable", public=options.public)
+    about = (package, None, sbom.Build()) if package in NOARCH else (package, options.target, build)
+    return {
+        f"{prefix}_license": sbom.license_expression(*about),
+        f"{prefix}_notices": ",".join(sbom.license_files(*about)),
+    }
 
 
 def _own_version(root: Path, package: str) -> str:

@@ -1,6 +1,6 @@
 """Decides which jobs a build has."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -10,10 +10,10 @@ from triton_forge.inputs.project import Project
 from triton_forge.inputs.toolchains import Environment
 from triton_forge.plan import source, variants
 from triton_forge.plan.job import Job
-from triton_forge.plan.job_builder import PORTABLE_LABEL, JobBuilder, python_label, with_sbom
+from triton_forge.plan.job_builder import JobBuilder, with_sbom
 from triton_forge.plan.options import Options, Source
 from triton_forge.steps.errors import ForgeError
-from triton_forge.steps.finish.parts import CORE, PARTS
+from triton_forge.steps.finish.parts import CORE, PARTS, SPLIT
 from triton_forge.steps.targets import TARGETS
 
 
@@ -36,7 +36,7 @@ def joined(project: Project, builds: Sequence[Options]) -> list[Job]:
 
 
 def variants_of(project: Project, builds: Iterable[Options]) -> str:
-    return variants.document((each.target, JobBuilder(project, each).row(p)) for each in builds for p in each.pythons)
+    return variants.document((options.target, row) for options in builds for row in _rows(project, options))
 
 
 def project_variants(project: Project) -> str:
@@ -44,9 +44,20 @@ def project_variants(project: Project) -> str:
     rows = []
     for target in TARGETS.values():
         options = Options(target, target, project.pins.forge.pythons)
-        default, compiled = JobBuilder(project, options), JobBuilder(project, replace(options, source=Source()))
-        rows += [(target, compiled.row(python) | default.row(python)) for python in options.pythons]
+        compiled = JobBuilder(project, replace(options, source=Source())).values
+        rows += [(target, {**compiled, **row}) for row in _rows(project, options)]
     return variants.document(rows)
+
+
+def _rows(project: Project, options: Options) -> Iterator[variants.Row]:
+    """One for each split package that the build makes, and at least one for each Python."""
+    builder = JobBuilder(project, options)
+    wanted = (
+        [job.package for job in jobs(project, options)] if options.only else variants.packages(builder.pins, options)
+    )
+    for python in options.pythons:
+        parts = [p for p in SPLIT if p.name in wanted and (not p.any_python or python == options.pythons[0])]
+        yield from [builder.part_row(part.name, python) for part in parts] or [builder.row(python)]
 
 
 def _ordered(wanted: Iterable[Job]) -> list[Job]:
@@ -92,17 +103,14 @@ class _Planner(JobBuilder):
             return self._metapackage(package)
         return self._msl() if package == "triton-msl" else self._ours(package)
 
-    def _label(self, package: str, label: str) -> str:
-        return f"{label}_public" if self.options.public and PARTS[package].restricted else label
-
     def _tools(self) -> list[Environment]:
         return [toolchains.cc(self.pins, self.target, self.host)] if self.options.core == "native" else []
 
     def _part(self, package: str, python: str) -> Job:
         """A package cut from the raw wheel of one Python."""
-        label = self._label(package, f"{python_label(python)}_native")
-        if self.options.core == "portable":  # it holds no binary, so one package serves every Python
-            label, python = PORTABLE_LABEL, self.pins.forge.python
+        if self.options.core == "portable":
+            python = self.pins.forge.python
+        label = self.label(package, python)
         job = self.base(package, self.version, label, *self._tools(), python=python)
         siblings = [self.job(name, python) for name in PARTS[package].needs if name in self.made]
         raw = variants.wheel(self.pins, self.options, python)
@@ -125,7 +133,7 @@ class _Planner(JobBuilder):
         return job
 
     def _shared_part(self, package: str) -> Job:
-        job = self.base(package, self.pins.triton.version, self._label(package, "any"))
+        job = self.base(package, self.pins.triton.version, self.label(package, self.pins.forge.python))
         job = self.finished(job, variants.shared_wheel(self.pins, self.options))
         return self.tested(job, self.pins.forge.python) if package == "triton-disasm" else job
 

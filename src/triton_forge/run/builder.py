@@ -12,7 +12,7 @@ from triton_forge import progress
 from triton_forge.channel import dist
 from triton_forge.inputs.project import Project
 from triton_forge.plan import variants
-from triton_forge.plan.job import Job
+from triton_forge.plan.job import Job, recipe_of
 from triton_forge.run import ccache, feedstock, unpacked
 from triton_forge.run.locked_channel import locked_channel
 from triton_forge.run.sandbox import Sandbox
@@ -36,7 +36,7 @@ class Products:
 
 def stage_recipe(job: Job, directory: Path) -> None:
     """The recipe and its variables: all that rendering needs."""
-    recipe = files.read_text(job.copies[f"recipe/{job.package}/recipe.yaml"], files.CHUNK)
+    recipe = files.read_text(job.copies[f"{recipe_of(job.package)}/recipe.yaml"], files.CHUNK)
     files.write_text(directory / "recipe.yaml", recipe)
     files.write_text(directory / "variants.yaml", variants.of_job(job))
 
@@ -103,7 +103,7 @@ def log_of(project: Project, job: Job) -> Path:
 
 def _command(job: Job, work: Path, conda_build: Path | None) -> list[str | Path]:
     """The package is written again afterwards, so both builders compress as little as they can."""
-    recipe = work / "feedstock/recipe" / job.package
+    recipe = work / "feedstock" / recipe_of(job.package)
     shared: list[str | Path] = [
         "-m",
         work / "feedstock/variants.yaml",
