@@ -1,4 +1,4 @@
-"""What our pyproject.toml files declare is there once the conda packages are installed."""
+"""What our pyproject.toml files declare, and what earlier releases offered, is there in the conda packages."""
 
 import subprocess
 
@@ -18,3 +18,9 @@ def test_every_declared_command_and_entry_point_is_installed(project, installed_
     code = f"import importlib.metadata as m; print(*(e.group for e in m.distribution({package!r}).entry_points))"
     groups = subprocess.check_output([installed_python, "-c", code], text=True).split()
     assert set(groups) - {"console_scripts"} == set(declared.get("entry-points", {}))
+
+
+def test_triton_smoke_has_every_name_that_a_release_had(project, mps_python):
+    command = [mps_python, "-m", "released_names.check", "triton_smoke"]
+    done = subprocess.run(command, cwd=project / "tests", env={}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr

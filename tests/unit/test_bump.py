@@ -6,7 +6,6 @@ import re
 import shutil
 import tarfile
 import zipfile
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -136,7 +135,7 @@ def test_the_file_of_the_first_release_becomes_format_2_with_every_pin_as_it_was
     old = pins.load(copy.root / "pins.toml")
     assert bump(copy, "format", "2") == 0
     assert tables.read(copy.root / "pins.toml")["format"] == 2
-    assert pins.load(copy.root / "pins.toml") == replace(old, pytorch=replace(old.pytorch, pairs=old.pytorch.asks))
+    assert pins.load(copy.root / "pins.toml") == old
     assert "# What ./pixiw installs" in (copy.root / "pins.toml").read_text()
 
 

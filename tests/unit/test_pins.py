@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from packaging.tags import cpython_tags
 from packaging.utils import parse_wheel_filename
 
-from triton_forge.inputs import excerpts, pins, tables
+from triton_forge.inputs import excerpts, pins, tables, versions
 from triton_forge.inputs.project import Project
 from triton_forge.steps.errors import ForgeError
 from triton_forge.steps.targets import TARGETS
@@ -67,6 +67,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, data):
         ),
         (f'sha256 = "{SHA256}", ', "", "triton.lines.3.8.source.sha256 is missing"),
         (SHA256, SHA256[:-1], "write 64 hexadecimal digits"),
+        ("[llvm]", '[llvm]\ncommit = "abc"', "unknown key llvm.commit"),
         ("format = 2", 'format = "2"', "write a whole number"),
         ("format = 2", "format = 3\nnew = 1", "has format 3, and this triton-forge reads format 2"),
         ('default = "3.8"', 'default = "3.6"', "triton.default is not among triton.lines"),
@@ -109,7 +110,7 @@ def test_any_value_in_any_place_is_read_or_refused(place, junk):
 def test_every_python_has_a_wheel_that_pip_would_install_on_every_linux_target(line):
     for target, python in itertools.product((t for t in TARGETS.values() if t.is_linux), line.forge.pythons):
         _, version, _, tags = parse_wheel_filename(line.triton_wheel(target, python).name)
-        abi, platform = pins.python_tag(python), f"manylinux_2_28_{target.machine}"
+        abi, platform = versions.python_tag(python), f"manylinux_2_28_{target.machine}"
         assert str(version) == line.triton.version
         assert tags & set(cpython_tags(pins.release(python)[:2], [abi], [platform]))
 
@@ -121,6 +122,17 @@ def test_the_file_of_the_first_release_opens_as_one_line():
     wheel = old.triton_wheel(TARGETS["linux-64"], "3.12")
     assert wheel.name == "triton-3.8.0-cp312-cp312-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl"
     assert (wheel.sha256[:8], wheel.size, old.llvm_source().sha256[:8]) == ("e91ffa46", 247972921, "c165c01a")
+
+
+@given(st.sampled_from(list(places(tables.read(RELEASED)))), st.none() | JUNK)
+def test_a_damaged_file_of_the_first_release_is_read_or_refused(place, junk):
+    document = tables.read(RELEASED)
+    table = functools.reduce(dict.get, place[:-1], document)
+    table.pop(place[-1]) if junk is None else table.update({place[-1]: junk})
+    try:
+        assert pins.parse(document).lines
+    except ForgeError as error:
+        assert "pins.toml" in error.problem
 
 
 def test_a_line_is_chosen_by_its_name_its_version_or_its_pytorch():
@@ -166,5 +178,5 @@ def test_the_pinned_projects_accept_each_other():
 
 
 def test_a_range_holds_its_start_and_not_its_end():
-    versions = ("2.12.9", "2.13", "2.14.1+cpu", "2.15.0")
-    assert [version in pins.Range("2.13.0", "2.15") for version in versions] == [False, True, True, False]
+    tried = ("2.12.9", "2.13", "2.14.1+cpu", "2.15.0")
+    assert [version in pins.Range("2.13.0", "2.15") for version in tried] == [False, True, True, False]

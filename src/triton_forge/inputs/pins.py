@@ -1,67 +1,48 @@
-"""pins.toml as one release line of Triton sees it, typed and checked."""
+"""pins.toml, typed and checked.
+
+A `Pins` is the whole file with one release line of Triton chosen. The fields that are marked `Derived` are no keys of
+the file: they hold the chosen line's values, so that `pins.llvm.commit` is the LLVM of that line.
+"""
 
 import calendar
-import re
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import NonNegativeInt
 
-from triton_forge.inputs import tables
-from triton_forge.inputs.tables import Form, Sha256, Word
+from triton_forge.inputs import pins_format_1, tables
+from triton_forge.inputs.tables import Derived, Form, Sha256, Word
+from triton_forge.inputs.versions import (
+    AbiTag,
+    LineName,
+    Python,
+    Range,
+    Version,
+    best_tag,
+    line_of,
+    next_line,
+    own_tag,
+    release,
+)
 from triton_forge.steps.errors import ForgeError
 from triton_forge.steps.targets import TARGETS, Target
 
 FORMAT = 2
-ONE_LINE = 1  # the format that has the shape of `Pins`
+ONE_LINE = 1  # the format before it, which is upgraded as it is read
 PURE = "py3-none-any"
 SDIST = "sdist"  # in the place of a wheel's tag: the source archive
 UNPINNED = "unpinned"  # for the hash of a source archive that `bump --wheels-only` did not download
 
-Version = Annotated[str, Form(r"\d{1,9}(\.\d{1,9}){0,4}", "a version such as 3.8.0")]
 LibraryVersion = Annotated[str, Form(r"\d{1,9}(\.\d{1,9}){0,4}((a|b|rc|\.post)\d{1,9})?", "a version such as 2.3.2")]
-Python = Annotated[str, Form(r"3\.\d{1,2}", "a Python version such as 3.12")]
 Commit = Annotated[str, Form("[0-9a-f]{40}", "a full commit: 40 hexadecimal digits", lower=True)]
 Url = Annotated[str, Form(r"(https?|file)://[^\s\"'`$\\]+", "an https, http or file URL")]
 License = Annotated[str, Form(r"[\w.+() -]+", "an SPDX licence expression")]
 Date = Annotated[str, Form(r"(19[89]|20\d)\d-\d\d-\d\d", "a date such as 2026-12-25")]
 SourceHash = Annotated[str, Form(f"[0-9a-f]{{64}}|{UNPINNED}", "64 hexadecimal digits", lower=True)]
 TargetName = Annotated[str, Form("|".join(TARGETS), f"one of {', '.join(TARGETS)}")]
-
-
-def release(version: str) -> tuple[int, ...]:
-    """The leading numbers of a version, padded so that 3.9 and 3.9.0 compare equal."""
-    numbers = re.match(r"\d+(\.\d+)*", version)
-    parts = tuple(map(int, numbers.group().split("."))) if numbers else ()
-    return parts + (0,) * (5 - len(parts))
-
-
-def line_of(version: str) -> str:
-    return "{}.{}".format(*release(version))
-
-
-def next_line(version: str) -> str:
-    major, minor, *_ = release(version)
-    return f"{major}.{minor + 1}"
-
-
-def python_tag(python: str) -> str:
-    return "cp" + python.replace(".", "")
-
-
-@dataclass(frozen=True)
-class Range:
-    min: Version
-    below: Version
-
-    def __contains__(self, version: str) -> bool:
-        return release(self.min) <= release(version) < release(self.below)
-
-    def __str__(self) -> str:
-        return f">={self.min},<{self.below}"
 
 
 @dataclass(frozen=True)
@@ -127,14 +108,54 @@ class PlatformWheels:
                 f"pins.toml has no {project} wheel for Python {python} on {self.tag}",
                 f"choose one of {', '.join(self.python)}, or add its hash",
             )
-        abi, digest = self.stable_abi.get(python, "{0}-{0}".format(python_tag(python))), self.python[python]
+        abi, digest = self.stable_abi.get(python, own_tag(python)), self.python[python]
         return Download(f"{project}-{version}-{abi}-{self.tag}.whl", digest.sha256, digest.size)
+
+
+@dataclass(frozen=True)
+class Source:
+    sha256: SourceHash
+    provenance: str = field(metadata={"alias": "from"})
+
+    def at(self, url: str) -> Archive:
+        return Archive(url, self.sha256, self.provenance)
+
+
+@dataclass(frozen=True)
+class Wheels:
+    platform: Word
+    provenance: str = field(metadata={"alias": "from"})
+    tags: dict[AbiTag, Digest]
+
+    def serving(self, pythons: tuple[str, ...]) -> PlatformWheels:
+        chosen = {python: tag for python in pythons if (tag := best_tag(python, self.tags))}
+        digests = {python: self.tags[tag] for python, tag in chosen.items()}
+        stable = {python: tag for python, tag in chosen.items() if tag != own_tag(python)}
+        return PlatformWheels(self.platform, digests, self.provenance, stable)
+
+
+@dataclass(frozen=True)
+class LineLlvm:
+    commit: Commit
+    source: Source
+
+
+@dataclass(frozen=True)
+class Line:
+    version: Version
+    pythons: tuple[Python, ...]
+    bindings: Word
+    apple: bool  # the Apple backend and the portable core serve it
+    cuda: dict[Word, Version]
+    source: Source
+    llvm: LineLlvm
+    wheels: dict[TargetName, Wheels]
 
 
 @dataclass(frozen=True)
 class Forge:
     build: NonNegativeInt
-    pythons: tuple[Python, ...]
+    pythons: Derived[tuple[str, ...]]
     python: Python
     date: Date = "1980-01-01"  # the earliest that a zip file can hold
 
@@ -152,10 +173,14 @@ class Upstream:
 
 @dataclass(frozen=True)
 class Triton(Upstream):
-    source: Archive
-    wheels: dict[TargetName, PlatformWheels]
-    bindings: Word = "pybind11"
-    apple: bool = True  # the Apple backend and the portable core serve it
+    version: Derived[str]
+    source: Derived[Archive]
+    wheels: Derived[dict[str, PlatformWheels]]
+    bindings: Derived[str] = "pybind11"
+    apple: Derived[bool] = True
+    default: LineName = field(default="", metadata=tables.REQUIRED)
+    archive: Url = field(default="", metadata=tables.REQUIRED)
+    lines: dict[LineName, Line] = field(default_factory=dict, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -168,7 +193,7 @@ class NvidiaPackage:
 @dataclass(frozen=True)
 class Cuda:
     license: License
-    tools: dict[Word, Version]
+    tools: Derived[dict[str, str]]
     packages: dict[Version, NvidiaPackage] = field(default_factory=dict)  # of ptxas, by CUDA's major release
 
     def package_of(self, ptxas: str) -> NvidiaPackage:
@@ -180,11 +205,12 @@ class Cuda:
 
 @dataclass(frozen=True)
 class Llvm:
-    commit: Commit
+    commit: Derived[str]
     license: License
     repository: Url
     prebuilt: Url
-    source: Archive
+    source: Derived[Archive]
+    archive: Url = field(default="", metadata=tables.REQUIRED)
 
 
 @dataclass(frozen=True)
@@ -197,14 +223,14 @@ class TritonMsl(Upstream):
 @dataclass(frozen=True)
 class Pytorch(Upstream):
     accepts: Range
-    triton: Range
+    triton: Derived[Range]  # the one that `version` asks for
     wheel: Wheel
     pairs: dict[Version, Range] = field(default_factory=dict)
 
     @property
     def asks(self) -> dict[str, Range]:
         """The Triton that each PyTorch asks for, oldest first."""
-        return dict(sorted((self.pairs or {line_of(self.version): self.triton}).items(), key=lambda p: release(p[0])))
+        return dict(sorted(self.pairs.items(), key=lambda pair: release(pair[0])))
 
 
 def asked_by(pytorch: str, pairs: Mapping[str, Range]) -> Range | None:
@@ -246,10 +272,7 @@ class Pins:
     bootstrap: dict[Word, Version]
     tools: dict[Word, Version]
     libraries: dict[Word, Library] = field(default_factory=dict)
-    # All lines of the same file. It is no key of any file.
-    by_line: Annotated[Mapping[str, "Pins"], Form("(?!)", "nothing")] = field(
-        default_factory=dict, compare=False, repr=False
-    )
+    by_line: Derived[Mapping[str, "Pins"]] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def line(self) -> str:
@@ -345,20 +368,55 @@ class Pins:
 def parse(table: Mapping[str, Any], origin: str = "pins.toml") -> Pins:
     """The default line."""
     if tables.format_of(table) == ONE_LINE:
-        pins = tables.decode(Pins, table, origin)
-    else:
-        from triton_forge.inputs import lines  # which builds on this module
+        table = pins_format_1.upgraded(table, origin)
+    tables.check_format(table, FORMAT, origin)
+    pins = tables.decode(Pins, table, origin)
+    _check(pins, origin)
+    by_line: dict[str, Pins] = {}
+    by_line.update({name: replace(_choose(pins, name), by_line=by_line) for name in pins.triton.lines})
+    return by_line[pins.triton.default]
 
-        pins = lines.parse(table, origin)
-    for each in pins.every_line():
-        if pins.forge.python not in each.forge.pythons:
-            problem = f"{origin}: forge.python is not among the Pythons of Triton {each.line}"
+
+def _choose(pins: Pins, name: str) -> Pins:
+    """Fills the derived fields."""
+    line, asked = pins.triton.lines[name], asked_by(pins.pytorch.version, pins.pytorch.pairs)
+    assert asked
+    triton = replace(
+        pins.triton,
+        default=name,
+        version=line.version,
+        source=line.source.at(pins.triton.archive),
+        wheels={target: wheels.serving(line.pythons) for target, wheels in line.wheels.items()},
+        bindings=line.bindings,
+        apple=line.apple,
+    )
+    return replace(
+        pins,
+        forge=replace(pins.forge, pythons=line.pythons),
+        triton=triton,
+        cuda=replace(pins.cuda, tools=line.cuda),
+        llvm=replace(pins.llvm, commit=line.llvm.commit, source=line.llvm.source.at(pins.llvm.archive)),
+        pytorch=replace(pins.pytorch, triton=asked),
+    )
+
+
+def _check(pins: Pins, origin: str) -> None:
+    """What the types cannot say."""
+    if pins.triton.default not in pins.triton.lines:
+        raise ForgeError(f"{origin}: triton.default is not among triton.lines", "add that line, or choose another")
+    if not asked_by(pins.pytorch.version, pins.pytorch.pairs):
+        raise ForgeError(f"{origin}: pytorch.pairs has no row for pytorch.version", "add the Triton that it asks for")
+    for name, line in pins.triton.lines.items():
+        if line_of(line.version) != name:
+            problem = f"{origin}: the line {name} holds Triton {line.version}"
+            raise ForgeError(problem, f"add a line of its own with `triton-forge bump triton {line.version}`")
+        if pins.forge.python not in line.pythons:
+            problem = f"{origin}: forge.python is not among the Pythons of Triton {name}"
             raise ForgeError(problem, "add it there, or choose another")
     try:
         time.strptime(pins.forge.date, "%Y-%m-%d")
     except ValueError:
         raise ForgeError(f"{origin}: forge.date is {pins.forge.date}", "write a day that exists there") from None
-    return pins
 
 
 def load(path: Path) -> Pins:

@@ -14,11 +14,9 @@ from pathlib import Path
 from triton_forge import progress
 from triton_forge.inputs import transfer as transfers
 from triton_forge.inputs.pins import SDIST, Download
-from triton_forge.inputs.transfer import MAX_BYTES, OFFLINE_FIX, TIMEOUT_SECONDS, Transfer
+from triton_forge.inputs.transfer import OFFLINE_FIX, Transfer
 from triton_forge.steps import files, programs
 from triton_forge.steps.errors import ForgeError
-
-__all__ = ["CONDA", "MAX_BYTES", "OFFLINE_FIX", "TIMEOUT_SECONDS", "Store", "pip", "retrieve", "retrieve_wheel"]
 
 PARALLEL_DOWNLOADS = 4
 CONDA = "conda-forge:"  # stands before subdir/file in a Download's url

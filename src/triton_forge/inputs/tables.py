@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated, Any, TypeVar, cast, get_args
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import CoreSchema, ErrorDetails, core_schema
@@ -54,6 +54,17 @@ class Form:
         return core_schema.no_info_plain_validator_function(self.check)
 
 
+class _NoKey:
+    """Marks a field that the program works out. A file may not have it, and `decode` leaves it None."""
+
+    def __get_pydantic_core_schema__(self, *_: object) -> CoreSchema:
+        nothing = core_schema.custom_error_schema(core_schema.none_schema(), "unexpected_keyword_argument")
+        return core_schema.with_default_schema(nothing, default=None)
+
+
+_NO_KEY = _NoKey()
+Derived = Annotated[T, _NO_KEY]
+REQUIRED = {"validate_default": True}  # for a key that a file must have, though its field has a default
 Sha256 = Annotated[str, Form("[0-9a-f]{64}", "64 hexadecimal digits", lower=True)]
 Word = Annotated[str, Form(r"\w[\w.+!-]{0,199}", "letters, digits and . _ + -")]
 
@@ -88,7 +99,8 @@ def key_of(field: "dataclasses.Field[Any]") -> str:
 def encode(value: Any) -> Any:
     """The inverse of `decode`, for any mix of records and tables: plain data, as JSON or TOML holds it."""
     if dataclasses.is_dataclass(value):
-        return {key_of(each): encode(getattr(value, each.name)) for each in dataclasses.fields(value) if each.compare}
+        keys = (each for each in dataclasses.fields(value) if _NO_KEY not in get_args(each.type))
+        return {key_of(each): encode(getattr(value, each.name)) for each in keys}
     if isinstance(value, Mapping):
         return {key: encode(item) for key, item in value.items()}
     return [encode(item) for item in value] if isinstance(value, tuple) else value
@@ -97,7 +109,7 @@ def encode(value: Any) -> Any:
 def decode(kind: type[T], table: object, origin: str) -> T:
     try:
         # As JSON, for which strict mode takes a table for a record and a list for a tuple, and converts nothing else.
-        text = json.dumps(_in_lower_case(table, origin), default=str)
+        text = json.dumps(in_lower_case(table, origin), default=str)
         return cast(T, _adapter(kind).validate_json(text, strict=True, extra="forbid"))
     except RecursionError:
         raise ForgeError(f"{origin} is nested too deeply", "restore it from version control") from None
@@ -105,17 +117,17 @@ def decode(kind: type[T], table: object, origin: str) -> T:
         raise _explained(error.errors(), origin) from None
 
 
-def _in_lower_case(value: Any, origin: str) -> Any:
+def in_lower_case(value: Any, origin: str) -> Any:
     if not isinstance(value, Mapping):
-        return [_in_lower_case(item, origin) for item in value] if isinstance(value, list) else value
-    table = {key.lower(): _in_lower_case(item, origin) for key, item in value.items()}
+        return [in_lower_case(item, origin) for item in value] if isinstance(value, list) else value
+    table = {key.lower(): in_lower_case(item, origin) for key, item in value.items()}
     if len(table) != len(value):
         raise ForgeError(f"{origin}: one of {', '.join(value)} stands twice, in different letter case", "remove one")
     return table
 
 
 def _explained(errors: list[ErrorDetails], origin: str) -> ForgeError:
-    missing = [_place(error) for error in errors if error["type"] == "missing"]
+    missing = [_place(error) for error in errors if error["type"] == "missing" or error["input"] == ""]
     if unknown := [_place(error) for error in errors if error["type"] == "unexpected_keyword_argument"]:
         near = difflib.get_close_matches(unknown[0], missing, n=1)
         fix = f"did you mean {near[0]}?" if near else "correct its spelling, or remove it"

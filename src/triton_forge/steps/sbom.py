@@ -6,7 +6,6 @@ from typing import Any
 from urllib.parse import quote
 
 from triton_forge.steps.errors import ForgeError
-from triton_forge.steps.finish.parts import release
 from triton_forge.steps.targets import Target
 
 
@@ -179,7 +178,7 @@ def _parts(package: str, target: Target | None, build: Build) -> list[Part]:
     if package not in CONTENTS:
         raise ForgeError(f"there is no list of what is inside {package!r}", f"choose one of {', '.join(CONTENTS)}")
     contents = {**CONTENTS, **(_PORTABLE if build.portable else {}), **(_PUBLIC if build.public else {})}
-    bindings = "nanobind" if release(build.line) >= NANOBIND_SINCE else "pybind11"
+    bindings = "nanobind" if tuple(map(int, build.line.split("."))) >= NANOBIND_SINCE else "pybind11"
     names = (bindings if name == "pybind11" else name for name in contents[package])
     has_cuda = target is None or target.is_linux
     parts = [PARTS[name] for name in names if has_cuda or PARTS[name].supplier != "NVIDIA"]

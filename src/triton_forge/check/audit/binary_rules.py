@@ -10,7 +10,8 @@ from triton_forge.check.audit.build_paths import PLACEHOLDER
 from triton_forge.check.audit.findings import Finding
 from triton_forge.check.audit.metadata import ANY_PLATFORM
 from triton_forge.check.audit.packages import File, Package
-from triton_forge.inputs.pins import Pins, release
+from triton_forge.inputs.pins import Pins
+from triton_forge.inputs.versions import release
 from triton_forge.steps.targets import TARGETS, Target
 
 Problems = Iterator[tuple[str, str]]

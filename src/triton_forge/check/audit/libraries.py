@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from triton_forge.check.audit.build_paths import PLACEHOLDER
 from triton_forge.check.audit.packages import Package
-from triton_forge.inputs.pins import Pins, release
+from triton_forge.inputs.pins import Pins
+from triton_forge.inputs.versions import release
 
 # glibc, and libgcc_s, which glibc itself loads to unwind a thread.
 _SYSTEM = re.compile(

@@ -8,7 +8,8 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from triton_forge.inputs.pins import Pins, Range, next_line, release
+from triton_forge.inputs.pins import Pins
+from triton_forge.inputs.versions import Range, next_line, release
 from triton_forge.steps import archives
 from triton_forge.steps.files import files_under
 from triton_forge.steps.finish import patches, wheel
@@ -88,6 +89,3 @@ def triton_asked_by(torch: Path) -> Range | None:
                 below = f"{major}.{minor}.{patch + 1}" if specifier.operator == "==" else next_line(specifier.version)
                 return Range(f"{major}.{minor}.{patch}", below)
     return None
-
-
-next_minor = next_line

@@ -9,9 +9,9 @@ import tomlkit
 
 from triton_forge import progress
 from triton_forge.inputs import pins as pins_file
-from triton_forge.inputs import pytorch, store, tables
-from triton_forge.inputs.bump import findings, upgrade
-from triton_forge.inputs.lines import best_tag
+from triton_forge.inputs import pytorch, store, tables, versions
+from triton_forge.inputs.bump import findings
+from triton_forge.inputs.bump.document import inline, line_of_file, upgrade
 from triton_forge.inputs.pins import Download, Pins, Wheel
 from triton_forge.inputs.project import BUNDLED, Project
 from triton_forge.steps import archives, files
@@ -47,7 +47,7 @@ class Move:
     @property
     def version(self) -> str:
         """Refuses a malformed one, before anything is downloaded."""
-        return tables.decode(pins_file.Version, self.request.version, f"bump {self.request.name}")
+        return tables.decode(versions.Version, self.request.version, f"bump {self.request.name}")
 
     def keep(self, file: Path) -> tuple[Download, Path]:
         """Into the store, so that the next build need not download it again."""
@@ -73,7 +73,7 @@ def bump(project: Project, request: Request) -> list[str]:
             raise ForgeError(f"{path} has keys in upper case", "write them in lower case, so that they can be edited")
         report = []
         if move.document["format"] == pins_file.ONE_LINE:
-            upgrade.to_format_2(move.document, project.pins)
+            upgrade(move.document, project.pins)
             move = replace(move, request=replace(request, default=True))  # such a file has always built what it names
             report.append(f"moved  pins.toml to format {pins_file.FORMAT}")
         report += movers[request.name](move)
@@ -96,10 +96,10 @@ def _format(move: Move) -> list[str]:
 
 def _triton(move: Move) -> list[str]:
     before, version = move.pins, move.version
-    name, lines = pins_file.line_of(version), move.document["triton"]["lines"]
+    name, lines = versions.line_of(version), move.document["triton"]["lines"]
     report = []
     if name not in lines:
-        lines[name] = upgrade.line_table(before.every_line()[-1])
+        lines[name] = line_of_file(before.triton.lines[before.lines[-1]])
         report.append(f"added  the line {name}; `--triton {name}` builds it, and `bump --default` makes it the default")
     if move.request.default:
         move.document["triton"]["default"] = name
@@ -115,7 +115,7 @@ def _triton(move: Move) -> list[str]:
     compiler = findings.read_compiler(sample, tree)
     report += _triton_wheels(move, line, compiler)
     report += [f"moved  {tool} to {new}" for tool, new in compiler.tools.items() if pins.cuda.tools.get(tool) != new]
-    line.update(cuda=upgrade.inline(compiler.tools), bindings=compiler.bindings)
+    line.update(cuda=inline(compiler.tools), bindings=compiler.bindings)
     commit = compiler.llvm_commit or (trees.read(source).llvm_commit if source else None)
     if commit is None:
         raise ForgeError("the wheel does not say which LLVM it holds", "run it without --wheels-only")
@@ -136,20 +136,19 @@ def _triton_wheels(move: Move, line: Any, compiler: findings.Compiler) -> list[s
     line["pythons"] = [python for python in move.pins.all_pythons if python in compiler.pythons]
     for wheels in line["wheels"].values():
         for python in line["pythons"]:
-            if not best_tag(python, list(wheels["tags"])):
+            if not versions.best_tag(python, list(wheels["tags"])):
                 _triton_wheel(move, wheels, python)
     dropped = [python for python in had if python not in line["pythons"]]
     return [f"note   Python {python} is dropped: this Triton asks for {compiler.pythons}" for python in dropped]
 
 
 def _triton_wheel(move: Move, wheels: Any, python: str) -> Path:
-    abi = pins_file.python_tag(python)
-    download, path = move.wheel("triton", f"{abi}-{abi}-{wheels['platform']}")
+    download, path = move.wheel("triton", f"{versions.own_tag(python)}-{wheels['platform']}")
     tag, _, platform = Identity.of(path).tag.rpartition("-")
     if wheels["tags"] and platform != wheels["platform"]:
         raise ForgeError(f"{path.name} is not for {wheels['platform']}, as the others are", f"drop Python {python}")
     wheels.update({"platform": platform, "from": FROM_BYTES})
-    wheels["tags"][tag] = upgrade.inline({"sha256": download.sha256, "size": download.size})
+    wheels["tags"][tag] = inline({"sha256": download.sha256, "size": download.size})
     return path
 
 
@@ -197,9 +196,9 @@ def _pytorch(move: Move) -> list[str]:
     if asked is None:
         raise ForgeError(f"{torch.name} does not say which Triton it asks for", "add its row to pytorch.pairs first")
     if asked != known:
-        table["pairs"][version if known else pins_file.line_of(version)] = upgrade.inline(tables.encode(asked))
+        table["pairs"][version if known else versions.line_of(version)] = inline(tables.encode(asked))
     if version not in before.accepts:
-        table["accepts"].update(min=version, below=pins_file.next_line(version))
+        table["accepts"].update(min=version, below=versions.next_line(version))
     return ["ok     its macOS build loads Metal libraries"]
 
 
