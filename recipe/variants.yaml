@@ -22,7 +22,7 @@ core:
   - if: target_platform == "osx-arm64"
     then: ["portable"]
 cuda_major: ["12"]
-cuda_pytorch: [">=2.14.0,<2.15"]
+cuda_pytorch: [">=2.14.0"]
 gcc: ["15.2.0"]
 glibc: ["2.28"]
 has_cuda:

@@ -20,6 +20,8 @@ requirements:
   run:
     - triton ==${{ version }} *_native_forge_h*_${{ build_number }}
     - triton-smoke ==${{ smoke_version }} *_forge_h*_${{ build_number }}
+    # conda-forge's CUDA builds each pin a Triton, often an older one than PyTorch's own wheel does, and that pin decides.
+    # The lower bound keeps out the builds that are too old to have one.
     - pytorch ${{ cuda_pytorch }} cuda*
 
 # Installing it takes PyTorch. `triton-forge test` does that, and runs real kernels.

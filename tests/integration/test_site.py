@@ -15,8 +15,8 @@ from triton_forge.inputs import tables
 from triton_forge.steps.targets import host_target
 
 pytestmark = pytest.mark.skipif(host_target().name != "linux-64", reason="the stand-in packages are for linux-64")
-ROWS = re.findall(r"^\| ([\d., ]+) \| (3\.\d+) \| (.*) to (.*) \| `--triton \2` \| `(.*)` \| `(.*)` \|$", MANUAL, re.M)
-PAIRS = {line: (torch.split(", ")[-1], spec) for torch, line, *_, spec in ROWS}
+ROWS = re.findall(r"^\| (3\.\d+) \| ([\d., ]+) \| .* \| (.*) \| `--triton \1` \| `(.*)` \|$", MANUAL, re.M)
+PAIRS = {line: (torch.split(", ")[-1], spec) for line, torch, _, spec in ROWS}
 
 
 @pytest.fixture(params=["in the site", "as assets"])
@@ -86,11 +86,11 @@ def every_line(tmp_path_factory):
 
 def test_the_manuals_table_is_that_of_the_pins():
     assert list(PAIRS) == list(PINS.lines)
-    for torches, name, oldest, newest, conda, spec in ROWS:
+    for name, torches, pythons, spec in ROWS:
         line = PINS.for_line(name)
         assert {PINS.for_pytorch(torch).line for torch in torches.split(", ")} == {name}
-        assert (oldest, newest) == (line.forge.pythons[0], line.forge.pythons[-1])
-        assert (conda, spec) == (f"triton-cuda={name}", f"triton=={line.triton.version}+forge.{line.forge.build}")
+        assert pythons == f"{line.forge.pythons[0]} to {line.forge.pythons[-1]}"
+        assert spec == f"triton=={line.triton.version}+forge.{line.forge.build}"
     assert set(re.findall(r"\+forge\.(\d+)", MANUAL)) == {str(PINS.forge.build)}
 
 

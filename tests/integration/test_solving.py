@@ -1,10 +1,16 @@
-"""What our real packages solve to. The other channel is metadata with no files, as our mirror lacks these PyTorches."""
+"""What our real packages solve to.
+
+The other channel is metadata with no files, as a mirror may lack these PyTorches. Which Triton each asks for is taken
+from conda-forge's packages.
+"""
 
 import asyncio
 import json
+import re
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import rattler
@@ -14,14 +20,15 @@ import projects
 from integration.installers import Conda, manual_file
 from triton_forge.channel import repodata
 from triton_forge.cli import main
-from triton_forge.inputs import pytorch
+from triton_forge.inputs import conda_forge, pytorch, tables
 from triton_forge.inputs.pins import Download
-from triton_forge.inputs.store import Store
-from triton_forge.steps import files
+from triton_forge.inputs.store import CONDA, Store
+from triton_forge.steps import archives, files
 from triton_forge.steps.errors import ForgeError
 from triton_forge.steps.targets import host_target
 
-TRITON_OF = {"2.12.1": "3.7.1", "2.13.0": "3.7.1", "2.14.1": "3.8.0", "2.16.0": "3.9.0"}
+REAL = tables.read(Path(__file__).parents[1] / "fixtures/conda_forge_pytorch.toml")
+TRITON_OF = {package["file"].split("-")[1]: package.get("triton") for package in (*REAL["cuda"], *REAL["cpu"])}
 OTHERS = ("lit", "numpy", "packaging", "pytest", "tomli", "libgcc", "libstdcxx")
 # The last release without the Metal loader. Its hash is from the bytes.
 OLD_TORCH = Download(
@@ -39,8 +46,10 @@ def stand_in_channel(directory):
         ("python_abi", "3.12", "0_cp312", []),
         *(("pytorch", torch, "cpu_0", []) for torch in (*TRITON_OF, "99.0")),
     ]
-    linux = [("triton", triton, "cuda130_0", []) for triton in TRITON_OF.values()]
-    linux += [("pytorch", torch, "cuda130_0", [f"triton {triton}"]) for torch, triton in TRITON_OF.items()]
+    linux = [("triton", triton, "cuda130_0", []) for triton in TRITON_OF.values() if triton]
+    linux += [
+        ("pytorch", torch, "cuda130_0", [f"triton {triton}"] * bool(triton)) for torch, triton in TRITON_OF.items()
+    ]
     for subdir, rows in {"osx-arm64": both, host_target().name: both + linux, "noarch": []}.items():
         records = {
             f"{name}-{version}-{build}.conda": {"name": name, "version": version, "build": build, "depends": depends}
@@ -132,11 +141,60 @@ def test_the_manuals_pixi_project_solves_for_a_mac(mac, others, tool_env, tmp_pa
     assert "triton-apple" in pixi.run("lock")
 
 
+@pytest.fixture(scope="module")
+def older(forge, dist, tmp_path_factory):
+    """A channel with the real triton-cuda of 3.7. The records of what it needs are those of 3.8, renumbered."""
+    project, subdir = replace(forge, dist=tmp_path_factory.mktemp("older")), host_target().name
+    assert main(["build", "--triton=3.7", "--only=triton-cuda", f"--dist={project.dist}"]) == 0
+    text = json.dumps(repodata.read(forge.channel / subdir / repodata.NAME))
+    records = json.loads(text.replace("3.8.0", forge.pins.for_line("3.7").triton.version))
+    records = {name: record for name, record in records.items() if record["name"] in ("triton", "triton-cuda-tools")}
+    for directory in {subdir, "noarch"}:
+        for channel in (forge.channel, project.channel):
+            records |= repodata.read(channel / directory / repodata.NAME)
+        chosen = {name: record for name, record in records.items() if record["subdir"] == directory}
+        files.write_text(project.channel / directory / repodata.NAME, repodata.text(directory, chosen))
+    return project.channel
+
+
 @pytest.mark.parametrize("priority", [rattler.ChannelPriority.Strict, rattler.ChannelPriority.Disabled])
-def test_triton_cuda_brings_our_triton_and_the_cuda_pytorch_of_its_line(forge, dist, others, priority):
-    solved = solve([forge.channel, others], host_target().name, ["triton-cuda 3.8.*", "pytorch"], priority=priority)
-    assert "_native_forge_" in str(solved["triton"].build)
-    assert (str(solved["pytorch"].version), str(solved["pytorch"].build)) == ("2.14.1", "cuda130_0")
+@pytest.mark.parametrize("torch", ["*", "2.13.*"])
+def test_triton_cuda_follows_the_line_that_conda_forges_pytorch_asks_for(older, others, priority, torch):
+    solved = solve([older, others], host_target().name, ["triton-cuda", f"pytorch {torch}"], priority=priority)
+    version = str(solved["pytorch"].version)
+    assert version == ("2.13.0" if torch != "*" else "2.14.1") and str(solved["pytorch"].build).startswith("cuda")
+    assert str(solved["triton"].version) == TRITON_OF[version] and "_native_forge_" in str(solved["triton"].build)
+
+
+def test_a_line_that_no_pytorch_asks_for_does_not_get_one_that_pins_no_triton(forge, dist, others):
+    assert "3.8.0" not in TRITON_OF.values() and None in TRITON_OF.values()
+    with pytest.raises(SolverError, match="pytorch"):
+        solve([forge.channel, others], host_target().name, ["triton-cuda 3.8.*"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("package", [*REAL["cuda"], *REAL["cpu"]], ids=lambda package: package["file"])
+def test_each_pairing_is_the_one_in_conda_forges_package(forge, package):
+    download = Download(package["file"], package["sha256"], package["size"], f"{CONDA}linux-64/{package['file']}")
+    path = Store(forge.store).get(download)
+    if package in REAL["cuda"]:
+        found = [spec.split()[1] for spec in repodata.record(path)["depends"] if spec.startswith("triton ")]
+    else:
+        recipes = archives.members(path, re.compile(r"info/recipe/(parent/)?(meta|recipe)\.yaml").fullmatch)
+        found = re.findall(r'triton\s*[=:] "([\d.]+)"', "".join(each.content.read().decode() for each in recipes))
+    assert {version.strip("=.*") for version in found} == {package.get("triton")} - {None}
+
+
+@pytest.mark.slow
+def test_conda_forges_newest_cuda_pytorch_asks_for_a_triton_that_we_have(forge):
+    query = rattler.Gateway(client=conda_forge.client()).query(
+        [conda_forge.channel()], ["linux-64"], ["pytorch * cuda*"], recursive=False
+    )
+    newest = max((record for found in asyncio.run(query) for record in found), key=lambda record: record.version)
+    if newest.version < rattler.Version(forge.pins.every_line()[0].cuda_pytorch.min):
+        pytest.skip(f"this mirror of conda-forge has no CUDA build of PyTorch after {newest.version}")
+    (asked,) = (spec.split()[1].strip("=.*") for spec in newest.depends if spec.startswith("triton "))
+    assert asked in {line.triton.version for line in forge.pins.every_line()}
 
 
 def test_an_extra_comes_from_the_line_of_the_triton_beside_it(forge, dist, others, tmp_path):
@@ -153,10 +211,10 @@ def test_an_extra_comes_from_the_line_of_the_triton_beside_it(forge, dist, other
 
 @pytest.mark.slow
 @pytest.mark.parametrize("installer", ["conda", "micromamba"])
-def test_triton_cuda_is_right_under_condas_own_flexible_priority(installer, forge, dist, others, tool_env, tmp_path):
+def test_triton_cuda_is_right_under_condas_own_flexible_priority(installer, older, others, tool_env, tmp_path):
     conda = Conda(tool_env("test-installers") / "bin" / installer, tmp_path)
-    channels = ["--override-channels", "-c", forge.channel, "-c", others]
-    said = conda.run("create", "-y", "-n", "triton", "--dry-run", "--json", *channels, "triton-cuda=3.8")
+    channels = ["--override-channels", "-c", older, "-c", others]
+    said = conda.run("create", "-y", "-n", "triton", "--dry-run", "--json", *channels, "triton-cuda")
     linked = {one["name"]: one["build_string"] for one in json.JSONDecoder().raw_decode(said)[0]["actions"]["LINK"]}
     assert "_native_forge_" in linked["triton"] and linked["pytorch"] == "cuda130_0"
 

@@ -1,5 +1,6 @@
 """The doctor's decisions, apart from any machine."""
 
+import json
 import platform
 import shlex
 import sys
@@ -134,6 +135,16 @@ def test_an_old_triton_is_offered_only_where_it_has_a_wheel(monkeypatch, machine
 def test_a_pytorch_that_is_newer_than_we_know_gets_a_note_on_a_mac(monkeypatch, torch, level):
     monkeypatch.setattr(sys, "platform", "darwin")
     assert pytorch.judge(pytorch.Torch(torch, False), triton("3.8.0")).level == level
+
+
+@pytest.mark.parametrize(("installed", "level"), [("3.7.1", "ok"), ("3.8.0", "error")])
+def test_conda_forges_pytorch_is_judged_by_its_own_pin(tmp_path, monkeypatch, installed, level):
+    record = {"version": "2.14.1", "depends": ["python >=3.13", "triton 3.7.1"]}
+    write_text(tmp_path / "conda-meta/pytorch-2.14.1-cuda130_0.json", json.dumps(record))
+    write_text(tmp_path / "torch-2.14.1.dist-info/METADATA", "Name: torch\nVersion: 2.14.1\n")
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    monkeypatch.syspath_prepend(tmp_path)
+    assert [finding.level for finding in pytorch.check(triton(installed), Patience(0, thorough=False))] == [level]
 
 
 def test_a_pytorch_without_cuda_is_no_wrong_pair():

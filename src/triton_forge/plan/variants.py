@@ -75,7 +75,7 @@ def row(root: Path, pins: Pins, options: Options, python: str, version: str) -> 
         "smoke_version": _own_version(root, "triton_smoke"),
         "apple_version": _own_version(root, "triton_apple"),
         "metal_pytorch": f">={pins.pytorch.accepts.min}",  # a newer one than we know gets a note when it runs
-        "cuda_pytorch": str(pins.cuda_pytorch),
+        "cuda_pytorch": f">={pins.cuda_pytorch.min}" if pins.cuda_pytorch else "",
         "msl_version": pins.triton_msl.version,
         "msl_homepage": pins.triton_msl.repository,
         "msl_triton": str(pins.triton_msl.triton),

@@ -80,6 +80,14 @@ def _conda_record(package: str) -> Path | None:
     return next(Path(sys.prefix).glob(f"conda-meta/{package}-[0-9]*.json"), None)
 
 
+def conda_depends(package: str, version: str) -> list[str]:
+    """What conda's record of this package asks for. Empty if conda did not install this version."""
+    record = _conda_record(package)
+    if record is None or _field(record, "version") != version.partition("+")[0]:
+        return []
+    return [spec for spec in json.loads(read(record)).get("depends") or () if isinstance(spec, str)]
+
+
 def for_conda(package: str) -> Installer:
     return Installer(_conda_tool(), _channel(package))
 

@@ -11,6 +11,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 
 from triton_smoke import pins
+from triton_smoke.doctor import installers
 from triton_smoke.doctor.findings import Finding, Patience
 from triton_smoke.doctor.installation import Installation
 from triton_smoke.installed import Release, dotted, release
@@ -35,7 +36,14 @@ def check(triton: Installation, patience: Patience) -> Iterator[Finding]:
         return
     about = Path(str(distribution.locate_file("torch/version.py")))
     cpu_only = about.is_file() and not re.search(r"^(cuda|hip)\b.*= *['\"]", about.read_text("utf-8-sig"), re.M)
-    yield judge(Torch(distribution.version, not cpu_only, _wanted(distribution.requires or [])), triton)
+    wants = _wanted_by_conda(distribution.version) or _wanted(distribution.requires or [])
+    yield judge(Torch(distribution.version, not cpu_only, wants), triton)
+
+
+def _wanted_by_conda(version: str) -> SpecifierSet | None:
+    """conda-forge builds a PyTorch for a Triton of its own choice, which need not be that of PyTorch's wheel."""
+    pinned = (re.match(r"triton =*(\d+(\.\d+)*)", spec) for spec in installers.conda_depends("pytorch", version))
+    return next((SpecifierSet(f"=={found[1]}.*") for found in pinned if found), None)
 
 
 def _wanted(requirements: list[str]) -> SpecifierSet | None:
@@ -66,7 +74,9 @@ def judge(torch: Torch, triton: Installation) -> Finding:
     version = triton.full_version
     if torch.wants is not None and torch.wants.contains(version, prereleases=True):
         return Finding("ok", "torch", f"{name} asks for triton{torch.wants}, and has it")
-    exact = (release(each.version)[:2] for each in torch.wants or () if each.operator in ("==", "~="))
+    exact = (
+        release(each.version.removesuffix(".*"))[:2] for each in torch.wants or () if each.operator in ("==", "~=")
+    )
     minor = next(exact, None) or pairs().get(release(torch.version)[:2])
     if minor is None:
         summary = f"it is not known which Triton {name} needs"
