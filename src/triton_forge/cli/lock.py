@@ -2,6 +2,7 @@ import argparse
 
 from triton_forge import progress
 from triton_forge.inputs import locks, toolchains
+from triton_forge.inputs.conda_forge import Unsolvable
 from triton_forge.run import nix
 from triton_forge.steps.errors import ForgeError
 from triton_forge.steps.targets import host_target, target_named
@@ -19,13 +20,15 @@ def run(args: argparse.Namespace) -> int:
     names = sorted({environment.name for environment in known})
     if unknown := set(args.names).difference(names):
         raise ForgeError(f"there is no environment {min(unknown)!r}", f"choose from {', '.join(names)}")
+    failed = None
     for environment in known:
-        path = locks.path_of(args.project, environment)
-        if args.names:
-            wanted = environment.name in args.names
-        else:
-            wanted = args.all or not path.exists() or set(locks.read(path).specs) != set(environment.specs)
-        if wanted:
-            lock = locks.update(args.project, environment)
-            progress.say(f"{path.name}: {len(lock.package)} packages")
+        is_behind = args.all or not locks.is_complete(args.project, environment)
+        if environment.name in args.names or (is_behind and not args.names):
+            try:
+                outcome = f"{len(locks.update(args.project, environment).package)} packages"
+            except Unsolvable as error:  # a partial mirror may still have the rest
+                outcome, failed = "cannot be solved", error
+            progress.say(f"{locks.path_of(args.project, environment).name}: {outcome}")
+    if failed:
+        raise failed
     return 0

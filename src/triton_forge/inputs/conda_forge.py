@@ -3,9 +3,10 @@
 import asyncio
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 import rattler
 import yaml
@@ -85,6 +86,13 @@ def virtual_packages(target: Target, pins: Pins) -> list[rattler.GenericVirtualP
     ]
 
 
+def as_record(path: str, entry: Mapping[str, Any]) -> rattler.RepoDataRecord:
+    """The package at subdir/file, from its entry in an index."""
+    fields = {**entry, "build": rattler.BuildString(entry["build"]), "sha256": bytes.fromhex(entry["sha256"])}
+    url = channel().base_url
+    return rattler.RepoDataRecord(rattler.PackageRecord(**fields), path.partition("/")[2], url + path, url)
+
+
 def solve(
     specs: Sequence[str],
     target: Target,
@@ -92,8 +100,9 @@ def solve(
     cache: Path,
     first: Sequence[Path] = (),
     extra: Sequence[rattler.RepoDataRecord] = (),
+    pinned: Sequence[rattler.RepoDataRecord] = (),
 ) -> list[rattler.RepoDataRecord]:
-    """`first` are local channels that take priority; `extra` are packages that no channel has."""
+    """`first` are local channels that take priority. No channel need have `extra`, nor `pinned`, which must stay."""
     seconds = SOLVE_TIMEOUTS * timeout()
     solving = rattler.solve(
         [*(rattler.Channel(directory.as_uri()) for directory in first), channel()],
@@ -102,6 +111,7 @@ def solve(
         platforms=[rattler.Subdir(target.name), rattler.Subdir("noarch")],
         virtual_packages=virtual_packages(target, pins),
         additional_packages=extra,
+        pinned_packages=pinned,
     )
     try:
         return asyncio.run(asyncio.wait_for(solving, seconds))

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +15,7 @@ from triton_forge.inputs.pins import Download
 from triton_forge.inputs.project import BUNDLED, Project
 from triton_forge.inputs.tables import Form, Sha256, Word
 from triton_forge.inputs.toolchains import Environment
+from triton_forge.inputs.versions import line_of
 from triton_forge.steps import files
 from triton_forge.steps.errors import ForgeError
 
@@ -49,8 +51,11 @@ class Locked:
     def record(self) -> dict[str, object]:
         """Its entry in a channel's index. What it needs of the host was checked when the lock was solved."""
         fields = {"subdir": self.subdir, "sha256": self.sha256, "size": self.size, "build_number": 0}
+        name, version, build = self.identity
+        if name == "python" and build.endswith("t"):  # installers put noarch packages there
+            fields["python_site_packages_path"] = f"lib/python{line_of(version)}t/site-packages"
         depends = [spec for spec in self.depends if not spec.startswith("__")]
-        return {**dict(zip(("name", "version", "build"), self.identity, strict=True)), **fields, "depends": depends}
+        return {"name": name, "version": version, "build": build, **fields, "depends": depends}
 
 
 @dataclass(frozen=True)
@@ -79,32 +84,45 @@ def read(path: Path) -> Lock:
 
 
 def load(project: Project, environment: Environment, solve: bool = True) -> Lock:
-    """The lock, which must be for the pins as they stand. An environment that never had one gets one now."""
+    """The lock, which must be for the pins as they stand.
+
+    With `solve`, an environment that never had a lock gets one now, and one that has come to need more gains that.
+    """
     path = path_of(project, environment)
-    if not path.exists() and not solve:
-        return Lock(FORMAT, environment.platform.name, environment.specs, ())
-    if not path.exists():
-        progress.say(f"{environment.name} has no lock for {environment.platform.name} yet; writing {path}. Keep it.")
-        return update(project, environment)
-    lock = read(path)
-    if changed := set(environment.specs) ^ set(lock.specs):
+    lock = read(path) if path.exists() else Lock(FORMAT, environment.platform.name, (), ())
+    if not set(lock.specs) <= set(environment.specs):
         raise ForgeError(
-            f"{path} was solved for other pins ({', '.join(sorted(changed))})",
+            f"{path} was solved for other pins ({', '.join(sorted(set(environment.specs) ^ set(lock.specs)))})",
             f"run `triton-forge lock {environment.name}`",
         )
-    return lock
+    lacking = [spec for spec in environment.specs if spec not in lock.specs]
+    if not lacking or not solve:
+        return lock if lock.package else replace(lock, specs=environment.specs)
+    if lock.package:
+        progress.say(f"adding {', '.join(lacking)} to {path}; its other packages stay as they are")
+    else:
+        progress.say(f"{environment.name} has no lock for {environment.platform.name} yet; writing {path}. Keep it.")
+    return update(project, environment, keep=lock.package)
 
 
-def update(project: Project, environment: Environment) -> Lock:
+def is_complete(project: Project, environment: Environment) -> bool:
+    path = path_of(project, environment)
+    return path.exists() and set(read(path).specs) == set(environment.specs)
+
+
+def update(project: Project, environment: Environment, keep: Sequence[Locked] = ()) -> Lock:
+    """Solves it, with `keep` held as they are even if conda-forge no longer lists them."""
     from triton_forge.inputs import conda_forge
 
-    records = conda_forge.solve(environment.specs, environment.platform, project.pins, project.cache)
+    kept = {package.file: package for package in keep}
+    pinned = [conda_forge.as_record(package.file, package.record) for package in keep]
+    records = conda_forge.solve(environment.specs, environment.platform, project.pins, project.cache, pinned=pinned)
     packages = []
     for record in sorted(records, key=lambda record: record.name.normalized):
         if record.sha256 is None or record.size is None:
             raise ForgeError(f"the index gives no sha256 for {record.file_name}", "use a mirror that keeps hashes")
         file = f"{record.subdir}/{record.file_name}"
-        packages.append(Locked(file, record.sha256.hex(), record.size, tuple(record.depends)))
+        packages.append(kept.get(file) or Locked(file, record.sha256.hex(), record.size, tuple(record.depends)))
     lock = Lock(FORMAT, environment.platform.name, environment.specs, tuple(packages))
     files.write_text(path_of(project, environment), dump(lock))
     return lock

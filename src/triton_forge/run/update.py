@@ -16,11 +16,9 @@ from triton_forge.steps import files
 
 
 def planned(project: Project, *builds: Options) -> list[Job]:
-    """The jobs, after solving each of their environments that has no lock yet."""
+    """The jobs, after solving each of their environments whose lock is missing or lacks something."""
     jobs = plan.joined(project, builds)
-    unlocked = [
-        each for each in plan.environments(project, builds[0], jobs) if not locks.path_of(project, each).exists()
-    ]
+    unlocked = [each for each in plan.environments(project, builds[0], jobs) if not locks.is_complete(project, each)]
     for environment in unlocked:
         locks.load(project, environment)
     return planned(project, *builds) if unlocked else jobs
