@@ -2,7 +2,8 @@
   description = "The Triton GPU compiler for Apple Silicon and Arm Linux, from pinned inputs";
 
   # `triton-forge nix-build` overrides this input with a seed, from which the pinned provider builds its own tools.
-  inputs.nixpkgs.url = "github:NixOS/nixpkgs/nixos-26.05";
+  # The stable branch, 26.05, has a PyTorch for Triton 3.6, which is none of our lines.
+  inputs.nixpkgs.url = "github:NixOS/nixpkgs/nixos-unstable";
 
   outputs =
     { nixpkgs, ... }:

@@ -23,17 +23,20 @@ let
         smoke = import ./smoke.nix { inherit toolchain triton; };
       };
       native = build system;
-      arm = build "aarch64-linux";
+      # Apple Silicon is aarch64 too, and cannot build for Linux.
+      arm = if target.isLinux then build "aarch64-linux" else native;
       named = ending: set: map (name: { name = name + suffix + ending; value = set.${name}; }) (attrNames set);
       portable = if line.apple then { triton-portable = native.triton.override { origin = "portable"; }; } else { };
     in
     named "" ({ inherit (native) triton; triton-smoke = native.smoke; } // portable // provider.morePackages python native)
-    ++ named "-aarch64" (onLinux { inherit (arm) triton; triton-smoke = arm.smoke; });
+    ++ named "-aarch64" { inherit (arm) triton; triton-smoke = arm.smoke; };
 
   packagesFor =
     python:
     let
-      fits = line: builtins.elem python line.pythons && (target.isLinux || line.apple);
+      # A Mac's Triton holds no binary, so it needs no wheel for the Python.
+      isNewEnough = line: builtins.compareVersions python (builtins.head line.pythons) >= 0;
+      fits = line: if target.isLinux then builtins.elem python line.pythons else line.apple && isNewEnough line;
       lines = builtins.filter fits (builtins.attrValues pins.lines);
       packages = listToAttrs (
         packagesOfLine python "" pins.lines.${pins.triton.default}

@@ -9,8 +9,8 @@ let
     self: super:
     let
       inherit (self) python;
-      # Not PyPy, and not a free-threaded build.
-      fits = target != null && python.libPrefix == "python${python.pythonVersion}";
+      # As the pins name it, such as 3.14t. That of PyPy is none of theirs.
+      version = lib.removePrefix "python" python.libPrefix;
       toolchain = import ./providers/nixpkgs/toolchain.nix {
         pkgs = final;
         pythonPackages = self;
@@ -36,12 +36,12 @@ let
         let
           line = lib.versions.majorMinor theirs.version;
         in
-        if !(fits && target.isLinux && lib.elem python.pythonVersion pins.pythons) then
+        if !(target.isLinux or false && lib.elem version pins.pythons) then
           theirs
-        else if lib.elem python.pythonVersion pins.lines.${line}.pythons or [ ] then
+        else if lib.elem version pins.lines.${line}.pythons or [ ] then
           triton line
         else
-          lib.warn "triton-forge has no Triton ${line}, which this nixpkgs' PyTorch needs, and leaves nixpkgs' own." theirs;
+          lib.warn "triton-forge has no Triton ${line} for Python ${version}, which this nixpkgs' PyTorch needs, and leaves nixpkgs' own." theirs;
 
       # The names of a set's attributes must not depend on the set.
       byLine = lib.mapAttrs' (name: line: lib.nameValuePair "triton${line.suffix}" (triton name)) pins.lines;

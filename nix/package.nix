@@ -48,16 +48,18 @@ let
   pin = choose "release line" line pins.lines;
 
   # As pip chooses: the wheel of this very Python, or else the newest that it loads through the stable ABI.
+  # A free-threaded Python, such as 3.14t, cannot load that ABI.
   wheelFor =
     targetName: version:
     let
       wheels = pin.wheels.${targetName};
       minor = builtins.fromJSON (builtins.elemAt (builtins.splitVersion version) 1);
-      stable = builtins.genList (older: "cp3${toString (minor - older)}-abi3") minor;
-      tags = filter (tag: wheels.tags ? ${tag}) ([ "cp3${toString minor}-cp3${toString minor}" ] ++ stable);
+      abi = "cp${builtins.replaceStrings [ "." ] [ "" ] version}";
+      stable = builtins.genList (older: "cp3${toString (minor - older)}-abi3") (if abi == "cp3${toString minor}" then minor else 0);
+      tags = filter (tag: wheels.tags ? ${tag}) ([ "cp3${toString minor}-${abi}" ] ++ stable);
       tag = builtins.head tags;
     in
-    if tags == [ ] then
+    if tags == [ ] || !builtins.elem version pin.pythons then
       throw "Triton ${line} has no wheel for Python ${version}. Choose from: ${toString pin.pythons}"
     else
       toolchain.fetchWheel {

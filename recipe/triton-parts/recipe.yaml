@@ -1,7 +1,8 @@
 # Every package that is split from Triton's wheel. `part` names one, and steps/finish/parts.py says which files it gets.
 # One that holds NVIDIA's files alone is built once for each target, and conda links it into whichever Python is installed.
 context:
-  site: ${{ "" if part_any_python else "lib/python" ~ python ~ "/" }}site-packages
+  abi: ${{ python }}.* *_cp${{ python | version_to_buildstring }}${{ threading }}
+  site: ${{ "" if part_any_python else "lib/python" ~ python ~ threading ~ "/" }}site-packages
   nvidia: ${{ site }}/${{ part | replace("-", "_") }}/${{ tools_version }}/backends/nvidia
 
 package:
@@ -43,7 +44,9 @@ build:
 
 requirements:
   build:
-    - python ${{ build_python if part_any_python else python }}.*
+    - if: part_any_python
+      then: python ${{ build_python }}.*
+      else: ["python ${{ python }}.*", "python_abi ${{ abi }}"]
     - if: linux and not part_any_python
       then: ["binutils_impl_${{ target_platform }} ==${{ binutils }}", "patchelf ==${{ patchelf }}"]
     - if: osx
@@ -53,7 +56,7 @@ requirements:
       then: [python, "__glibc >=${{ glibc }}"]
       else:
         - python ${{ python }}.*
-        - python_abi ${{ python }}.* *_cp${{ python | version_to_buildstring }}
+        - python_abi ${{ abi }}
         - triton ==${{ version }} *_native_forge_h*_${{ build_number }}
         - if: linux
           then: [libgcc, "libstdcxx ${{ libstdcxx }}"]

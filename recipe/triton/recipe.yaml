@@ -1,4 +1,8 @@
 # `origin` says where the raw wheel comes from: upstream, upstream's Python on our portable core, or the source.
+context:
+  python_name: ${{ python }}${{ threading }} # such as 3.12, or 3.14t
+  abi: ${{ python }}.* *_cp${{ python_name | replace(".", "") }}
+
 package:
   name: triton
   version: ${{ version }}
@@ -30,7 +34,7 @@ source:
 
 build:
   number: ${{ build_number }}
-  string: ${{ "any" if core == "portable" else "py" ~ python | version_to_buildstring }}_${{ core }}_forge_h${{ input_key | default(hash) }}_${{ build_number }}
+  string: ${{ "any" if core == "portable" else "py" ~ python_name | replace(".", "") }}_${{ core }}_forge_h${{ input_key | default(hash) }}_${{ build_number }}
   variant:
     down_prioritize_variant: ${{ 1 if core == "portable" else 0 }}
   script:
@@ -58,8 +62,8 @@ build:
       - >-
         "$BUILD_PREFIX/bin/python" -B -m triton_forge.steps.finish "$PKG_NAME" raw/*.whl --project .
         --target ${{ target_platform }} --build-number "$PKG_BUILDNUM" --wheels "$WHEEL_DIR" --level ${{ wheel_level }}
-        --install "$PREFIX/${{ "" if core == "portable" else "lib/python" ~ python ~ "/" }}site-packages"
-        --scripts "$PREFIX/bin" --python-include "$PREFIX/include/python${{ python }}"
+        --install "$PREFIX/${{ "" if core == "portable" else "lib/python" ~ python_name ~ "/" }}site-packages"
+        --scripts "$PREFIX/bin" --python-include "$PREFIX/include/python${{ python_name }}"
         ${{ components }} ${{ native_flags }} ${{ apple_flag }}
   python:
     version_independent: ${{ core == "portable" }} # it holds no binary, so one package serves every Python
@@ -70,6 +74,7 @@ build:
 requirements:
   build:
     - python ${{ python }}.*
+    - python_abi ${{ abi }}
     - patch
     - if: core == "native" and linux
       then:
@@ -86,7 +91,7 @@ requirements:
   host:
     # The portable core has none, since rattler-build can install a Mac's Python only on a Mac.
     - if: core == "native"
-      then: python ${{ python }}.*
+      then: ["python ${{ python }}.*", "python_abi ${{ abi }}"]
     - if: origin == "source"
       then:
         - triton-llvm ==${{ llvm_version }}
@@ -101,7 +106,7 @@ requirements:
       then: python >=${{ triton_oldest_python }}
       else:
         - python ${{ python }}.*
-        - python_abi ${{ python }}.* *_cp${{ python | version_to_buildstring }}
+        - python_abi ${{ abi }}
         - libzlib >=1.2.13,<2
     - if: core == "native" and linux
       then:

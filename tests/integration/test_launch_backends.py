@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from integration.launch_hosts import SCRIPTS, every_line
+from integration.launch_hosts import PINS, SCRIPTS, every_line
 from triton_forge.inputs.store import Store
 from triton_forge.steps import portable
 from triton_forge.steps.finish import steps
@@ -88,6 +88,30 @@ print(MPSBackend is triton.backends.backends["apple"].compiler, driver.MPSDriver
 @every_line
 def test_backend_may_have_every_assigned_variable_carried(our_host):
     assert our_host.output("/tmp/scripts/loop_carries.py").split() == ["2", "2", "1", "1"]
+
+
+AS_ON_PYTHON_315 = """
+import ast, triton, triton.language as tl
+from triton.backends.compiler import GPUTarget
+
+def strictly(node, **fields):
+    assert {"target", "annotation", "simple"} <= set(fields)
+    vars(node).update(fields)
+
+@triton.jit
+def running_sum(x):
+    tl.store(x + tl.arange(0, 32), tl.cumsum(tl.load(x + tl.arange(0, 32))))
+
+ast.AnnAssign.__init__ = strictly
+triton.compile(triton.compiler.ASTSource(running_sum, {"x": "*fp32"}), GPUTarget("cuda", 90, 32))
+print("compiled")
+"""
+
+
+def test_the_front_end_gives_ast_nodes_every_field_that_python_315_requires(our_host, triton_line):
+    if not PINS.for_line(triton_line).triton.apple:
+        pytest.skip(f"no package of Triton {triton_line} serves Python 3.15")
+    assert our_host.output(our_host.write("strict.py", AS_ON_PYTHON_315)) == "compiled"
 
 
 def test_absent_apple_backend_is_named(our_host):

@@ -63,6 +63,7 @@ def test_every_output_evaluates_on_every_system(flake):
     everywhere = {"default", "triton-apple", *(f"triton-portable{line}" for line in apple_lines)}
     linux = everywhere | set(map("".join, itertools.product(("triton", "triton-smoke"), lines, ("", "-aarch64"))))
     mac = everywhere | set(map("".join, itertools.product(("triton", "triton-smoke", "triton-mps"), apple_lines)))
+    mac |= set(map("".join, itertools.product(("triton", "triton-smoke"), apple_lines, ["-aarch64"])))
     assert {system: set(found) for system, found in value(flake, "packages", paths).items()} == {
         "aarch64-linux": linux,
         "x86_64-linux": linux,
@@ -169,9 +170,17 @@ def test_the_overlay_leaves_torch_alone_on_a_mac_and_where_we_lack_its_line(flak
     assert names == ["cached-triton", "cached-triton-bin", "python3.12-triton-3.9.0"]
 
 
-def test_the_overlay_leaves_other_pythons_alone(flake):
-    names = with_overlay(flake, "map (python: python.pkgs.triton.name) [ python315 python314FreeThreading ]")
-    assert names == ["cached-triton", "cached-triton"]
+@pytest.mark.parametrize(("theirs", "for_315"), [("3.8.0", "cached-triton"), ("3.9.0", "python3.15-triton-3.9.0")])
+def test_the_overlay_serves_each_python_that_the_line_has_a_wheel_for(flake, theirs, for_315):
+    pythons = "[ python315 python314FreeThreading python315FreeThreading ]"
+    names = with_overlay(flake, f"map (python: python.pkgs.triton.name) {pythons}", theirs=theirs)
+    assert names == [for_315, f"python3.14t-triton-{theirs}", "cached-triton"]
+
+
+def test_on_a_mac_the_arm_attribute_is_its_own_triton_for_a_python_that_the_binary_cache_serves(flake):
+    assert flake.derivation(f"{MAC}-aarch64") == flake.derivation(MAC)
+    assert value(flake, f"{MAC}.name").startswith("python3.13-")
+    assert value(flake, "legacyPackages.aarch64-darwin.python315.triton_3_8.name") == "python3.15-triton-3.8.0"
 
 
 def test_the_overlay_cross_compiles_from_the_wheel_but_not_from_source(flake):
@@ -198,8 +207,8 @@ def test_the_native_triton_mps_is_made_of_the_pinned_sources(flake, forge):
 
 
 def test_triton_mps_refuses_a_pytorch_that_cannot_load_metal_libraries(flake):
-    with pytest.raises(ForgeError, match=r"nixpkgs has 2\.11\.0\.\s+Use Python"):
-        flake.derivation("legacyPackages.aarch64-darwin.python313.triton-mps")
+    with pytest.raises(ForgeError, match=r"nixpkgs has 2\.11\.0\.\s+Use the default Python"):
+        flake.derivation("legacyPackages.aarch64-darwin.python312.triton-mps")
 
 
 @pytest.mark.parametrize("attribute", ["packages.aarch64-linux.triton", MAC])

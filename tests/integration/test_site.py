@@ -89,7 +89,8 @@ def test_the_manuals_table_is_that_of_the_pins():
     for name, torches, pythons, spec in ROWS:
         line = PINS.for_line(name)
         assert {PINS.for_pytorch(torch).line for torch in torches.split(", ")} == {name}
-        assert pythons == f"{line.forge.pythons[0]} to {line.forge.pythons[-1]}"
+        ordinary = [python for python in line.forge.pythons if not python.endswith("t")]
+        assert pythons.split(", ") == [f"{ordinary[0]} to {ordinary[-1]}", *line.forge.pythons[len(ordinary) :]]
         assert spec == f"triton=={line.triton.version}+forge.{line.forge.build}"
     assert set(re.findall(r"\+forge\.(\d+)", MANUAL)) == {str(PINS.forge.build)}
 

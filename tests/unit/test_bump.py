@@ -95,7 +95,8 @@ def test_a_new_line_gets_hashes_by_the_real_tag_and_a_rejected_patch_fails_the_b
     new = after.for_line("4.0")
     for target, path in wheels.items():
         expected = pins.Download(path.name, files.sha256_of(path), path.stat().st_size)
-        assert [new.triton_wheel(TARGETS[target], python) for python in new.forge.pythons] == [expected] * 3
+        assert [new.triton_wheel(TARGETS[target], python) for python in ("3.12", "3.14")] == [expected] * 2
+    assert not new.triton.apple
     assert new.triton.source.sha256 == files.sha256_of(index / "triton-4.0.0.tar.gz")
     assert new.llvm.source.sha256 == files.sha256_of(index / f"{COMMIT}.tar.gz")
     assert (new.llvm.commit, new.cuda.tools, new.triton.bindings) == (COMMIT, {"ptxas": "14.0.1"}, "nanobind")
@@ -117,10 +118,42 @@ def test_a_line_moves_in_place_and_fails_if_its_pytorch_no_longer_takes_it(copy,
             write_wheel(index, "triton", version, f"cp310-abi3-{each.tag}", contents)
     assert bump(copy, "triton", "3.9.1", "--wheels-only", "--default") == 0
     moved = pins.load(copy.root / "pins.toml")
-    assert (moved.triton.version, moved.lines, moved.forge.pythons) == ("3.9.1", copy.pins.lines, moved.all_pythons)
+    with_the_gil = tuple(python for python in copy.pins.all_pythons if not python.endswith("t"))
+    assert (moved.triton.version, moved.lines, moved.forge.pythons) == ("3.9.1", copy.pins.lines, with_the_gil)
     assert "3.9.1" in (copy.root / "recipe/variants.yaml").read_text()
     assert bump(copy, "triton", "3.7.2", "--wheels-only") == 1
     assert "BREAKS PyTorch: no row of pytorch.pairs takes Triton 3.7.2" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_a_new_line_inherits_the_patches_of_the_one_before(copy, wheels, capsys, dry_run):
+    files.write_text(
+        copy.root / "patches/triton/3.9/0002-refreshed.patch", PATCH.format("moved").replace("old", "rewritten")
+    )
+    patches = copy.root / "patches/triton"
+    (patches / "common").mkdir()
+    (patches / "0002-moved.patch").rename(patches / "common/0002-moved.patch")
+    assert bump(copy, "triton", "4.0.0", "--wheels-only", *["--dry-run"] * dry_run) == 0
+    assert "ok     patch 0002-refreshed.patch applies" in capsys.readouterr().out
+    assert (copy.root / "patches/triton/4.0/0002-refreshed.patch").exists() != dry_run
+
+
+def test_a_python_is_added_to_each_line_that_has_a_wheel_for_it(copy, index, capsys):
+    for line in copy.pins.every_line():
+        allowed = "Requires-Python: <3.20\n" if line.line == "3.7" else ""
+        for target, each in line.triton.wheels.items():
+            tag = "-".join(line.triton_wheel(TARGETS[target], "3.12").name.split("-")[2:4])
+            sample = write_wheel(index, "triton", line.triton.version, f"{tag}-{each.tag}", {}, allowed)
+            digest = {"sha256": files.sha256_of(sample), "size": sample.stat().st_size}
+            projects.set_pin(copy, ("triton", "lines", line.line, "wheels", target, "tags", tag), digest)
+            if line.line == "3.8":
+                free_threaded = write_wheel(index, "triton", line.triton.version, f"cp320-cp320t-{each.tag}", {})
+    assert [bump(copy, "python", python) for python in ("3.20", "3.20t", "3.21t", "3.x")] == [0, 0, 1, 1]
+    after = pins.load(copy.root / "pins.toml")
+    added = {line.line: [python for python in line.forge.pythons if "3.2" in python] for line in after.every_line()}
+    assert added == {"3.7": [], "3.8": ["3.20t"], "3.9": ["3.20"]}
+    assert after.triton_wheel(TARGETS[target], "3.20t").sha256 == files.sha256_of(free_threaded)
+    assert "left out of 3.7: Triton 3.7.1 asks for <3.20" in capsys.readouterr().out
 
 
 def test_llvm_moves_in_one_line(copy, index):
@@ -182,6 +215,14 @@ def test_a_source_archive_is_pinned_and_fetched_without_running_it(copy, index, 
     assert bump(copy, "mamba-ssm", "9.1") == 1
 
 
+def test_a_version_that_the_users_pip_constraints_forbid_is_told_so(copy, index, monkeypatch, capsys):
+    write_wheel(index, "liger_kernel", "9.0", "py3-none-any", {})
+    (index / "constraints.txt").write_text("liger-kernel<9")
+    monkeypatch.setenv("PIP_CONSTRAINT", str(index / "constraints.txt"))
+    assert bump(copy, "liger-kernel", "9.0") == 1
+    assert "a constraint of pip's forbids it" in capsys.readouterr().err
+
+
 def test_a_dry_run_writes_nothing(copy):
     before = (copy.root / "pins.toml").read_bytes()
     assert bump(copy, "ninja", "2.0", "--dry-run") == 0
@@ -199,4 +240,4 @@ def test_a_pytorch_bump_needs_the_metal_loader_and_reads_the_triton_that_it_asks
     )
     assert bump(copy, "pytorch", "3.0.1") == 0
     moved = pins.load(copy.root / "pins.toml").pytorch
-    assert (str(moved.triton), str(moved.accepts)) == (">=4.1.1,<4.2", ">=3.0.1,<3.1")
+    assert (str(moved.triton), str(moved.accepts)) == (">=4.1.1,<4.2", f">={copy.pins.pytorch.accepts.min},<3.1")

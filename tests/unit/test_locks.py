@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 import projects
 from triton_forge.inputs import locks, toolchains
-from triton_forge.inputs.project import Project
+from triton_forge.plan import wheel as plan
+from triton_forge.plan.options import Options
 from triton_forge.run import nix
 from triton_forge.steps.errors import ForgeError
 from triton_forge.steps.targets import TARGETS
@@ -47,10 +48,28 @@ def test_a_damaged_lock_is_refused_or_still_names_only_plain_files(path, lock, a
         assert all("/" not in package.download.name and len(package.identity) == 3 for package in read.package)
 
 
-def test_every_environment_of_an_x86_host_is_locked_for_the_pins_as_they_stand():
-    project = Project.find()
-    for environment in (*toolchains.every(project.pins, HOST), *nix.environments(project.pins, HOST)):
-        assert locks.load(project, environment, solve=False).package, environment.name
+# What the mirror of conda-forge that these locks were solved against does not have. docs/pins.md lists them too.
+NOT_LOCKED = {
+    "linux-64": {"python-3.15"},
+    "linux-aarch64": {"tools", "cc-linux-aarch64", "recipe-tests-3.12"},
+    "osx-arm64": {"tools", "recipe-tests-3.12"},
+}
+
+
+def unlocked(project, environments):
+    return {each.name for each in environments if not locks.load(project, each, solve=False).package}
+
+
+def test_every_environment_of_an_x86_host_is_locked_for_the_pins_as_they_stand(forge):
+    every = [*toolchains.every(forge.pins, HOST), *nix.environments(forge.pins, HOST)]
+    assert unlocked(forge, every) <= NOT_LOCKED[HOST.name]
+    assert not unlocked(forge, (each for each in every if each.platform == HOST))
+
+
+@pytest.mark.parametrize("host", [TARGETS["linux-aarch64"], TARGETS["osx-arm64"]], ids=lambda host: host.name)
+def test_the_default_build_of_an_arm_host_solves_no_more_than_the_manual_says(forge, host):
+    options = Options(host, host, (forge.pins.forge.python,))
+    assert unlocked(forge, plan.environments(forge, options, plan.jobs(forge, options))) <= NOT_LOCKED[host.name]
 
 
 def test_a_lock_for_other_pins_is_refused(tmp_path):

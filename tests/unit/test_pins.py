@@ -12,6 +12,7 @@ from packaging.utils import parse_wheel_filename
 
 from triton_forge.inputs import excerpts, pins, tables, versions
 from triton_forge.inputs.project import Project
+from triton_forge.steps import portable, sbom
 from triton_forge.steps.errors import ForgeError
 from triton_forge.steps.targets import TARGETS
 
@@ -112,7 +113,7 @@ def test_every_python_has_a_wheel_that_pip_would_install_on_every_linux_target(l
         _, version, _, tags = parse_wheel_filename(line.triton_wheel(target, python).name)
         abi, platform = versions.python_tag(python), f"manylinux_2_28_{target.machine}"
         assert str(version) == line.triton.version
-        assert tags & set(cpython_tags(pins.release(python)[:2], [abi], [platform]))
+        assert tags & set(cpython_tags(versions.release(python)[:2], [abi], [platform]))
 
 
 def test_the_file_of_the_first_release_opens_as_one_line():
@@ -169,6 +170,12 @@ def test_triton_smoke_gets_the_same_excerpt_whatever_else_changes(tmp_path):
     for place in places(excerpt):
         ours, whole = (functools.reduce(dict.get, place, table) for table in (excerpt, TABLE))
         assert isinstance(ours, dict) or ours == whole
+
+
+@pytest.mark.parametrize("line", PINS.every_line(), ids=PINS.lines)
+def test_the_steps_which_get_no_pins_agree_with_them(line):
+    assert line.triton.apple == (line.line in portable.LINES)
+    assert f"{line.triton.bindings}.txt" in sbom.license_files("triton", None, sbom.Build(line.line))
 
 
 def test_the_pinned_projects_accept_each_other():

@@ -92,7 +92,8 @@ def test_the_matrix_has_a_row_for_each_line_python_and_target_that_can_be_built(
         return {(row["triton"], row["python"], row["target"]) for row in found}
 
     every = rows("--triton=all", "--target=all")
-    assert every == {
+    # The Mac's package of a line serves the newest Python too, for which upstream has no wheel of it.
+    assert every == {("3.8", "3.15", "osx-arm64")} | {
         (line.line, python, target)
         for line in PINS.every_line()
         for python in line.forge.pythons

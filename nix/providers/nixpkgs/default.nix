@@ -16,7 +16,7 @@ let
 
   pythonIn =
     set: version:
-    set."python${lib.replaceStrings [ "." ] [ "" ] version}"
+    set."python${lib.replaceStrings [ "." "t" ] [ "" "FreeThreading" ] version}"
       or (throw "This nixpkgs has no Python ${version}. Choose another, or override the flake's nixpkgs input.");
 
   # The package links to the native Arm libraries, which the binary cache has. Only the tools are cross ones.
@@ -34,9 +34,11 @@ in
 {
   inherit toolchainFor;
 
-  # On Linux, the one whose packages the binary cache has. On a Mac, the one of the pinned PyTorch wheel.
+  # One whose packages the binary cache has. On a Mac it must also be the one of the pinned PyTorch wheel.
   defaultPython =
-    if !onMac && lib.elem pkgs.python3.pythonVersion pins.lines.${pins.triton.default}.pythons then
+    if onMac then
+      "3.${builtins.head (builtins.match "cp3([0-9]+)-.*" pins.pytorch.wheel.tag)}"
+    else if lib.elem pkgs.python3.pythonVersion pins.lines.${pins.triton.default}.pythons then
       pkgs.python3.pythonVersion
     else
       pins.forge.python;

@@ -25,15 +25,16 @@ let
   };
 
   inherit (pins.pytorch) accepts;
+  pinnedAbi = lib.elemAt (lib.splitString "-" pins.pytorch.wheel.tag) 1;
   torch =
-    if lib.hasPrefix "cp${lib.replaceStrings [ "." ] [ "" ] python.pythonVersion}-" pins.pytorch.wheel.tag then
+    if "cp${lib.replaceStrings [ "." ] [ "" ] toolchain.python.version}" == pinnedAbi then
       pinnedTorch
     else if lib.versionAtLeast set.torch.version accepts.min then
       set.torch
     else
       throw ''
         triton-mps needs PyTorch ${accepts.min} or later, and nixpkgs has ${set.torch.version}.
-        Use Python ${pins.forge.python}, for which a wheel is pinned.
+        Use the default Python, for which a wheel is pinned: `nix build .#triton-mps`.
       '';
 
   # nixpkgs packages few of PyObjC's frameworks. They all share one source and one way of building.

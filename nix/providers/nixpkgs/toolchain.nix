@@ -26,7 +26,7 @@ let
   toolchain = {
     target = (import ../../targets.nix).${hostPlatform.system};
     python = {
-      version = python.pythonVersion;
+      version = lib.removePrefix "python" python.libPrefix; # which ends in t if it is free-threaded
       include = "${lib.getInclude python}/include/${python.libPrefix}";
       inherit (python) interpreter sitePackages;
     };

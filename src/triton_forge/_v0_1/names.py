@@ -86,6 +86,7 @@ NAMES = {
 }
 # By a module that is still there: the names that have left it.
 LEFT = {
+    "channel.dist": _in("_v0_1.plans", "is_indexed"),
     "cli.cache_key": {"keys": "_v0_1.plans:cache_keys"},
     "inputs.bump.findings": {"next_minor": "inputs.versions:next_line"},
     "inputs.pins": _in("inputs.versions", "python_tag"),

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
+from triton_forge.channel import repodata
 from triton_forge.check import reproduce
 from triton_forge.cli import flags as build_flags
 from triton_forge.inputs import checkouts
@@ -109,6 +110,11 @@ def locked_channel(job: Job, project: Project) -> Path:
     shutil.rmtree(channel, ignore_errors=True)
     channels.locked_channel(job, project, channel)
     return channel
+
+
+def is_indexed(project: Project, job: Job) -> bool:
+    own, noarch = (project.channel / subdir / repodata.NAME for subdir in (job.subdir, "noarch"))
+    return own.is_file() and noarch.is_file() and job.file_name in repodata.read(own)
 
 
 def copy_sources(root: Path, folder: Path) -> None:

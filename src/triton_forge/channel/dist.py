@@ -75,10 +75,6 @@ def enter(project: Project, job: Job, without: Collection[Path] = ()) -> None:
         path.unlink(missing_ok=True)
 
 
-def is_indexed(project: Project, job: Job) -> bool:
-    return job.file_name in _indexed(project, job.subdir) and (project.channel / "noarch" / repodata.NAME).is_file()
-
-
 def withdraw(project: Project, receipt: Path) -> Path:
     """Moves a job's files aside, since some take hours to build, and returns where to."""
     found = receipts.read(receipt)

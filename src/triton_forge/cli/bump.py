@@ -9,9 +9,9 @@ from triton_forge.steps.errors import ForgeError
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "name", type=str.lower, help="triton, llvm, triton-msl, pytorch, format, or a tool or a library"
+        "name", type=str.lower, help="triton, python, llvm, triton-msl, pytorch, format, or a tool or a library"
     )
-    parser.add_argument("version", help="the new version; for llvm, the commit")
+    parser.add_argument("version", help="the new version; for llvm, the commit; for python, one to add, such as 3.14t")
     parser.add_argument("--default", action="store_true", help="for triton: make its line the default")
     parser.add_argument("--triton", metavar="LINE", help="for llvm: the line to move it in (default: the default)")
     parser.add_argument("--dry-run", action="store_true", help="report, and leave pins.toml as it is")

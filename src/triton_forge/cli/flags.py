@@ -1,12 +1,14 @@
 """The flags that say what to build, which several commands share."""
 
 import argparse
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 from triton_forge import progress
 from triton_forge.inputs.pins import Pins
+from triton_forge.inputs.versions import release
 from triton_forge.plan.options import BUILDERS, ORIGINS, PACKAGES, Options, Source
 from triton_forge.steps.errors import ForgeError
 from triton_forge.steps.targets import TARGETS, Target, host_target, target_named
@@ -22,7 +24,11 @@ def add_line_flags(parser: argparse.ArgumentParser) -> None:
 
 def add_platform_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", help=f"{', '.join(TARGETS)}, {_SEVERAL} (default: this host)")
-    parser.add_argument("--python", help=f"a version, {_SEVERAL} (default: this one)")
+    parser.add_argument(
+        "--python",
+        default=os.environ.get("TRITON_FORGE_PYTHON") or None,
+        help=f"a version such as 3.13 or 3.14t, {_SEVERAL} (default: $TRITON_FORGE_PYTHON, or this one)",
+    )
     add_line_flags(parser)
 
 
@@ -73,6 +79,12 @@ def pythons(args: argparse.Namespace, pins: Pins | None = None) -> tuple[str, ..
     return tuple(pins.python_named(name) for name in _listed(args.python, pins.forge.pythons) if name not in elsewhere)
 
 
+def _for_any_python(pins: Pins) -> Pins:
+    """The portable core has no binary, so it also serves the Pythons for which upstream has no wheel of this line."""
+    served = tuple(python for python in pins.all_pythons if release(python) >= release(pins.forge.pythons[0]))
+    return replace(pins, forge=replace(pins.forge, pythons=served))
+
+
 def read_all(args: argparse.Namespace) -> list[Options]:
     """One for each target and line. A pair that does not exist is an error, unless others do."""
     host = host_target()
@@ -83,11 +95,13 @@ def read_all(args: argparse.Namespace) -> list[Options]:
     builds, gaps = [], []
     for target in targets:
         for pins in lines(args):
+            source = _source(args, target)
+            is_portable = not source and (args.origin == "portable" or not target.is_linux)
             options = Options(
                 target=target,
                 host=host,
-                pythons=pythons(args, pins),
-                source=_source(args, target),
+                pythons=pythons(args, _for_any_python(pins) if is_portable else pins),
+                source=source,
                 only=only,
                 skip_patches=tuple(args.skip_patch),
                 release=args.release,

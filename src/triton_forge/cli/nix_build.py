@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
         links[attribute] = _free(link.with_name(f"{link.name}-{pins.line}") if len(lines) > 1 else link)
 
     nix = client.connect(project)
-    flake = Flake.pinned(project, nix, host, python)
+    flake = Flake.pinned(project, nix, host, python, cross="-aarch64" in named[1])
     for attribute, link in links.items():
         path = flake.build(Store(project.store), attribute, link, args.rebuild)
         progress.say(f"{link} -> {nix.on_disk(path)}" + (", the same bytes twice" if args.rebuild else ""))

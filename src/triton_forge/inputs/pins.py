@@ -22,6 +22,7 @@ from triton_forge.inputs.versions import (
     Range,
     Version,
     best_tag,
+    in_order,
     line_of,
     next_line,
     own_tag,
@@ -288,7 +289,7 @@ class Pins:
 
     @property
     def all_pythons(self) -> tuple[str, ...]:
-        return tuple(sorted({python for pins in self.every_line() for python in pins.forge.pythons}, key=release))
+        return in_order(python for pins in self.every_line() for python in pins.forge.pythons)
 
     def for_line(self, name: str) -> "Pins":
         """`name` is a line, or the version that it holds."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from triton_forge.inputs.pins import Pins
+from triton_forge.inputs.versions import numbered, python_tag
 from triton_forge.steps.targets import TARGETS, Target
 
 
@@ -22,8 +23,8 @@ def sysroot(pins: Pins, target: Target) -> str:
 
 
 def _python(version: str) -> tuple[str, ...]:
-    # Naming the ABI keeps out the free-threaded builds.
-    return (f"python {version}.*", f"python_abi {version}.* *_cp{version.replace('.', '')}")
+    # Only the ABI tells a free-threaded build from the ordinary one.
+    return (f"python {numbered(version)}.*", f"python_abi {numbered(version)}.* *_{python_tag(version)}")
 
 
 def tools(pins: Pins, host: Target) -> Environment:

@@ -12,6 +12,7 @@ from concurrent.futures import CancelledError, Future, wait
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from triton_forge.inputs import versions
 from triton_forge.inputs.pins import SDIST
 from triton_forge.steps import files, programs
 from triton_forge.steps.errors import ForgeError
@@ -135,9 +136,16 @@ def from_index(requirement: str, tag: str, transfer: Transfer) -> Path:
         if re.search("DO NOT MATCH THE HASHES|Wheel .* is invalid|BadZipFile", output):
             fix = "`pip config list` shows which index that is: a mirror or a proxy may want a login, or may be down"
             raise ForgeError(f"{problem}: it sent something else, such as a web page", fix)
+        if "ResolutionImpossible" in output:  # no dependency is asked for, so nothing else can conflict
+            raise ForgeError(f"{problem}: a constraint of pip's forbids it", "`pip config list` names that file")
         reason = output.rpartition("\n")[2].strip() or f"pip ended with status {pip.returncode}"
         raise ForgeError(f"{problem}: {reason}", f"check that this version exists; {OFFLINE_FIX}")
     return next(file for file in directory.iterdir() if file.is_file())
+
+
+def for_python(python: str) -> list[str]:
+    """The options with which pip chooses wheels for another Python."""
+    return [f"--python-version={versions.numbered(python)}", f"--abi={versions.python_tag(python)}"]
 
 
 def _download_command(tag: str) -> list[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from triton_forge.inputs import tables
 from triton_forge.inputs.pins import Download, Pins
+from triton_forge.inputs.versions import numbered
 from triton_forge.plan.job import Job, Value
 from triton_forge.plan.options import Options
 from triton_forge.steps import sbom
@@ -58,6 +59,7 @@ def macos(pins: Pins, options: Options) -> str:
 def row(root: Path, pins: Pins, options: Options, python: str, version: str) -> dict[str, Value]:
     """Every variable, for one Python. A pin that this origin does not read is absent, and so is in no key."""
     target, made = options.target, packages(pins, options)
+    python = pins.forge.python if options.core == "portable" else python
     values: dict[str, Value] = {
         "version": version,
         "tools_version": pins.triton.version,
@@ -66,7 +68,8 @@ def row(root: Path, pins: Pins, options: Options, python: str, version: str) -> 
         "core": options.core,
         "part": "none",
         "system": target.name.partition("-")[0],
-        "python": pins.forge.python if options.core == "portable" else python,
+        "python": numbered(python),
+        "threading": python.removeprefix(numbered(python)),  # t for a free-threaded Python
         "build_python": pins.forge.python,
         "oldest_python": pins.all_pythons[0],
         "wheel_level": 9 if options.release else 1,
@@ -85,7 +88,7 @@ def row(root: Path, pins: Pins, options: Options, python: str, version: str) -> 
         "has_metal": "triton-mps" in made,
         "apple_flag": f"--apple-version={_own_version(root, 'triton_apple')}" * pins.triton.apple,
         "has_msl": "triton-msl" in made,
-        "components": " ".join(f"--component={name}={v}" for name, v in components(pins, options).items()),
+        "components": " ".join(f"--component={name}={v}" for name, v in sorted(components(pins, options).items())),
     }
     if target.is_linux:
         values |= {"glibc": pins.linux.glibc}

@@ -14,7 +14,7 @@ from pathlib import Path
 import rattler
 
 from triton_forge import progress
-from triton_forge.inputs import conda_forge, locks, store, toolchains
+from triton_forge.inputs import conda_forge, locks, store, toolchains, transfer
 from triton_forge.inputs.project import Project
 from triton_forge.inputs.toolchains import Environment
 from triton_forge.run import unpacked
@@ -52,7 +52,7 @@ def installed(project: Project, target: Target, python: str, specs: Sequence[str
         _link(project, records, prefix, target)
         if lacks_numpy:
             tags = [f"--platform=manylinux_2_{minor}_{target.machine}" for minor in (17, 27, 28)]
-            selection = [f"--python-version={python}", *(tags if target.is_linux else [])]
+            selection = [*transfer.for_python(python), *(tags if target.is_linux else [])]
             site = prefix / f"lib/python{python}/site-packages"
             store.pip(["install", "--no-deps", "--no-compile", *selection, "--target", site, "numpy"], prefix)
         if wheels:

@@ -78,7 +78,7 @@ def main() -> int:
     parser.add_argument("--platform", required=True, help="its platform tag, such as macosx_14_0_arm64")
     parser.add_argument("--out", type=Path, required=True, help="the directory for the raw wheel")
     args = parser.parse_args()
-    python = f"cp{args.python.replace('.', '')}" if args.python else "py3"
+    python = f"cp{args.python.replace('.', '').removesuffix('t')}" if args.python else "py3"
     build(args.wheel, args.core, f"{python}-none-{args.platform}", args.out)
     return 0
 

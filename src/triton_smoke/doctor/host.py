@@ -39,7 +39,7 @@ def check(triton: Installation | None, patience: Patience) -> Iterator[Finding]:
 def judge(host: Host) -> Finding:
     summary = f"{host.system} on {host.machine}, Python {host.python}" + (f", glibc {host.glibc}" if host.glibc else "")
     oldest, lines = pins.load()["linux"]["glibc"], pins.load()["triton"]["lines"]
-    pythons = sorted({python for line in lines.values() for python in line["pythons"]}, key=release)
+    pythons = sorted({python.removesuffix("t") for line in lines.values() for python in line["pythons"]}, key=release)
     container = "docker run --gpus all -it condaforge/miniforge3"
     if (host.system, host.machine) not in PLATFORMS:
         return Finding("warning", "unsupported-platform", f"{summary}: triton-forge has no package for it", container)

@@ -1,8 +1,10 @@
 """What a move would break. Each function gives lines for the report, in which BREAKS means a failing build."""
 
+import email
 import mmap
 import re
 from dataclasses import dataclass
+from email.message import Message
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -12,7 +14,7 @@ from triton_forge.inputs.pins import Pins
 from triton_forge.inputs.versions import Range, next_line, release
 from triton_forge.steps import archives
 from triton_forge.steps.files import files_under
-from triton_forge.steps.finish import patches, wheel
+from triton_forge.steps.finish import patches
 from triton_forge.steps.finish.parts import NVIDIA
 from triton_forge.steps.finish.steps import tool_version
 
@@ -33,8 +35,17 @@ def unpack_for_study(raw: Path, tree: Path) -> None:
     archives.unpack(raw, tree, lambda name: not name.startswith(f"{NVIDIA}/lib/cupti"))
 
 
+def _metadata(package: Path) -> Message:
+    with archives.reading(package):
+        found = archives.members(package, lambda name: name.endswith(".dist-info/METADATA"))
+        return email.message_from_bytes(b"".join(member.content.read() for member in found))
+
+
+def pythons_of(raw: Path) -> SpecifierSet:
+    return SpecifierSet(_metadata(raw).get("Requires-Python", ""))
+
+
 def read_compiler(raw: Path, tree: Path) -> Compiler:
-    metadata = wheel.read_metadata(tree / wheel.Identity.of(raw).dist_info / "METADATA")
     with (tree / LIBRARY).open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as library:
         commit = re.search(rb"LLVM version [\w.]+ \(([0-9a-f]{40})\)", library)
         llvm_commit = commit[1].decode() if commit else None
@@ -42,7 +53,7 @@ def read_compiler(raw: Path, tree: Path) -> Compiler:
         if bindings != "pybind11" and library.find(b"nanobind") >= 0:
             bindings = "nanobind"
     tools = {tool.name: version for tool in files_under(tree / NVIDIA / "bin") if (version := tool_version(tool))}
-    return Compiler(SpecifierSet(metadata.get("Requires-Python", "")), tools, llvm_commit, bindings)
+    return Compiler(pythons_of(raw), tools, llvm_commit, bindings)
 
 
 def patch_report(folder: Path, tree: Path, line: str | None = None) -> list[str]:
@@ -79,11 +90,8 @@ def bindings_report(compiler: Compiler) -> str:
 
 def triton_asked_by(torch: Path) -> Range | None:
     """PyTorch pins one release of Triton, or one line from some release on."""
-    with archives.reading(torch):
-        found = archives.members(torch, lambda name: name.endswith(".dist-info/METADATA"))
-        text = b"".join(member.content.read() for member in found).decode(errors="replace")
-    for line in re.findall(r"^Requires-Dist: (triton\b.*)", text, re.MULTILINE):
-        for specifier in Requirement(line).specifier:
+    for requirement in map(Requirement, _metadata(torch).get_all("Requires-Dist", [])):
+        for specifier in requirement.specifier if requirement.name == "triton" else ():
             if specifier.operator in ("==", "~="):
                 major, minor, patch, *_ = release(specifier.version)
                 below = f"{major}.{minor}.{patch + 1}" if specifier.operator == "==" else next_line(specifier.version)

@@ -1,11 +1,13 @@
 """One function for each kind of pin. Each edits the document in memory, and returns lines for the report."""
 
+import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import tomlkit
+from packaging.specifiers import SpecifierSet
 
 from triton_forge import progress
 from triton_forge.inputs import pins as pins_file
@@ -14,10 +16,11 @@ from triton_forge.inputs.bump import findings
 from triton_forge.inputs.bump.document import inline, line_of_file, upgrade
 from triton_forge.inputs.pins import Download, Pins, Wheel
 from triton_forge.inputs.project import BUNDLED, Project
-from triton_forge.steps import archives, files
+from triton_forge.steps import archives, files, portable
 from triton_forge.steps.compile import tree as trees
 from triton_forge.steps.errors import ForgeError
 from triton_forge.steps.finish.wheel import Identity
+from triton_forge.steps.targets import TARGETS
 
 FROM_BYTES = "the bytes"
 
@@ -38,6 +41,7 @@ class Move:
     request: Request
     document: Any  # pins.toml, with its comments
     scratch: Path
+    inherited: dict[Path, Path] = field(default_factory=dict)  # directories to make, each with the one to copy
 
     @property
     def pins(self) -> Pins:
@@ -55,9 +59,10 @@ class Move:
         download = kept.add(file)
         return download, kept.path(download)
 
-    def wheel(self, name: str, tag: str) -> tuple[Download, Path]:
-        with progress.step(f"fetching {name} {self.request.version} for {tag}"):
-            return self.keep(store.retrieve_wheel(name, self.request.version, tag, self.scratch))
+    def wheel(self, name: str, tag: str, version: str | None = None) -> tuple[Download, Path]:
+        version = version or self.request.version
+        with progress.step(f"fetching {name} {version} for {tag}"):
+            return self.keep(store.retrieve_wheel(name, version, tag, self.scratch))
 
 
 def bump(project: Project, request: Request) -> list[str]:
@@ -80,6 +85,9 @@ def bump(project: Project, request: Request) -> list[str]:
         if request.name in ("triton", "triton-msl", "pytorch"):
             report += findings.pairing_report(move.pins, project.pins)
     if not request.dry_run:
+        for directory, original in move.inherited.items():
+            with files.replacing(directory) as draft:
+                shutil.copytree(original, draft)
         files.write_text(path, tomlkit.dumps(move.document))
     return report
 
@@ -97,10 +105,16 @@ def _format(move: Move) -> list[str]:
 def _triton(move: Move) -> list[str]:
     before, version = move.pins, move.version
     name, lines = versions.line_of(version), move.document["triton"]["lines"]
-    report = []
+    patches = move.project.root / "patches/triton"
+    report, series = [], name
     if name not in lines:
-        lines[name] = line_of_file(before.triton.lines[before.lines[-1]])
+        older = [each for each in before.lines if versions.release(each) < versions.release(name)]
+        previous = older[-1] if older else before.lines[0]
+        lines[name] = line_of_file(before.triton.lines[previous]) | {"apple": name in portable.LINES}
         report.append(f"added  the line {name}; `--triton {name}` builds it, and `bump --default` makes it the default")
+        if (patches / previous).is_dir() and not (patches / name).exists():
+            series, move.inherited[patches / name] = previous, patches / previous
+            report.append(f"added  patches/triton/{name}, as a copy of {previous}'s")
     if move.request.default:
         move.document["triton"]["default"] = name
     line = lines[name]
@@ -110,7 +124,10 @@ def _triton(move: Move) -> list[str]:
     source = _archive(move, line["source"], pins.triton.source.address(version))
     for wheels in line["wheels"].values():
         wheels["tags"].clear()
-    sample, tree = _triton_wheel(move, next(iter(line["wheels"].values())), pins.forge.python), move.scratch / "tree"
+    sample, tree = (
+        _triton_wheel(move, line, next(iter(line["wheels"].values())), pins.forge.python),
+        move.scratch / "tree",
+    )
     findings.unpack_for_study(sample, tree)
     compiler = findings.read_compiler(sample, tree)
     report += _triton_wheels(move, line, compiler)
@@ -125,29 +142,58 @@ def _triton(move: Move) -> list[str]:
         report.append("note   `--origin source` refuses this line until a bump without --wheels-only")
     return [
         *report,
-        *findings.patch_report(move.project.root / "patches/triton", tree, name),
+        *findings.patch_report(patches, tree, series),
         findings.bindings_report(compiler),
         *findings.ptxas_report(move.pins.for_line(name)),
     ]
 
 
 def _triton_wheels(move: Move, line: Any, compiler: findings.Compiler) -> list[str]:
-    had = list(line["pythons"])
-    line["pythons"] = [python for python in move.pins.all_pythons if python in compiler.pythons]
-    for wheels in line["wheels"].values():
-        for python in line["pythons"]:
-            if not versions.best_tag(python, list(wheels["tags"])):
-                _triton_wheel(move, wheels, python)
-    dropped = [python for python in had if python not in line["pythons"]]
-    return [f"note   Python {python} is dropped: this Triton asks for {compiler.pythons}" for python in dropped]
+    wanted, had = move.pins.all_pythons, list(line["pythons"])
+    lacking = {python: reason for python in wanted if (reason := _pin_wheels(move, line, python, compiler.pythons))}
+    line["pythons"] = [python for python in wanted if python not in lacking]
+    return [f"note   Python {python} is dropped: {lacking[python]}" for python in had if python in lacking]
 
 
-def _triton_wheel(move: Move, wheels: Any, python: str) -> Path:
-    download, path = move.wheel("triton", f"{versions.own_tag(python)}-{wheels['platform']}")
+def _pin_wheels(move: Move, line: Any, python: str, allowed: SpecifierSet) -> str | None:
+    """Gives the line a wheel that this Python loads, for every target. Returns why not, if upstream has none."""
+    if versions.numbered(python) not in allowed:
+        return f"Triton {line['version']} asks for {allowed}"
+    for at, wheels in enumerate(line["wheels"].values()):
+        if not versions.best_tag(python, list(wheels["tags"])):
+            try:
+                _triton_wheel(move, line, wheels, python)
+            except ForgeError as error:
+                # Upstream builds each Python for all targets or for none, so a later gap is a fault of the download.
+                if at or "No matching distribution" not in error.problem:
+                    raise
+                return f"the package index has no wheel of Triton {line['version']} for it"
+    return None
+
+
+def _python(move: Move) -> list[str]:
+    python = tables.decode(versions.Python, move.request.version, "bump python")
+    report, kept = [], store.Store(move.project.store)
+    for pins in move.pins.every_line():
+        line = move.document["triton"]["lines"][pins.line]
+        sample = pins.triton_wheel(TARGETS[next(iter(pins.triton.wheels))], pins.forge.python)
+        if reason := _pin_wheels(move, line, python, findings.pythons_of(kept.get(sample))):
+            report.append(f"note   Python {python} is left out of {pins.line}: {reason}")
+        else:
+            line["pythons"] = list(versions.in_order([*line["pythons"], python]))
+            report.append(f"added  Python {python} to the line {pins.line}")
+    if python not in move.pins.all_pythons:
+        raise ForgeError("\n  ".join([f"no line has a wheel for Python {python}", *report]), "check the version")
+    return [*report, "next   `triton-forge lock` solves its environments, and pixi.toml needs one for it"]
+
+
+def _triton_wheel(move: Move, line: Any, wheels: Any, python: str) -> Path:
+    download, path = move.wheel("triton", f"{versions.own_tag(python)}-{wheels['platform']}", line["version"])
     tag, _, platform = Identity.of(path).tag.rpartition("-")
     if wheels["tags"] and platform != wheels["platform"]:
         raise ForgeError(f"{path.name} is not for {wheels['platform']}, as the others are", f"drop Python {python}")
-    wheels.update({"platform": platform, "from": FROM_BYTES})
+    if not wheels["tags"]:  # or else it would speak for hashes that came from elsewhere
+        wheels.update({"platform": platform, "from": FROM_BYTES})
     wheels["tags"][tag] = inline({"sha256": download.sha256, "size": download.size})
     return path
 
@@ -197,9 +243,12 @@ def _pytorch(move: Move) -> list[str]:
         raise ForgeError(f"{torch.name} does not say which Triton it asks for", "add its row to pytorch.pairs first")
     if asked != known:
         table["pairs"][version if known else versions.line_of(version)] = inline(tables.encode(asked))
-    if version not in before.accepts:
-        table["accepts"].update(min=version, below=versions.next_line(version))
-    return ["ok     its macOS build loads Metal libraries"]
+    report = ["ok     its macOS build loads Metal libraries"]
+    if version not in before.accepts:  # only ever wider, since the older lines' users have the older releases
+        table["accepts"]["min"] = min(version, before.accepts.min, key=versions.release)
+        table["accepts"]["below"] = max(versions.next_line(version), before.accepts.below, key=versions.release)
+        report.append(f"moved  pytorch.accepts to {move.pins.pytorch.accepts}")
+    return report
 
 
 def _library(move: Move) -> list[str]:
@@ -217,6 +266,7 @@ def _tool(move: Move) -> list[str]:
 
 MOVERS: dict[str, Callable[[Move], list[str]]] = {
     "triton": _triton,
+    "python": _python,
     "llvm": _llvm,
     "triton-msl": _triton_msl,
     "pytorch": _pytorch,

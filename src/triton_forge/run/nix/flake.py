@@ -46,8 +46,8 @@ class Flake:
             return cls(nix, nix.add(directory / "source"), nix.add(nixpkgs))
 
     @classmethod
-    def pinned(cls, project: Project, nix: Nix, host: Target, python: str) -> "Flake":
-        inputs.check_locks(project, host, python)
+    def pinned(cls, project: Project, nix: Nix, host: Target, python: str, cross: bool = True) -> "Flake":
+        inputs.check_locks(project, host, python, cross)
         return cls.of(project, nix, seed.unpacked(project, host))
 
     def arguments(self, attribute: str) -> list[str]:

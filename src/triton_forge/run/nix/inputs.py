@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pydantic import NonNegativeInt
 
 from triton_forge import progress
-from triton_forge.inputs import locks, store, tables, toolchains
+from triton_forge.inputs import locks, store, tables, toolchains, transfer
 from triton_forge.inputs.pins import Download, Pins
 from triton_forge.inputs.project import Project
 from triton_forge.inputs.tables import Sha256, Word
@@ -41,11 +41,11 @@ def environments(pins: Pins, host: Target) -> list[Environment]:
     ]
 
 
-def check_locks(project: Project, host: Target, python: str) -> None:
+def check_locks(project: Project, host: Target, python: str, cross: bool = True) -> None:
     """Stops at a lock that is behind the pins, and writes one that this host never had."""
     pins = project.pins
     needed = [*environments(pins, host), toolchains.hatchling(pins, host), toolchains.python(pins.forge.python, host)]
-    for target in targets(host):
+    for target in targets(host) if cross else [host]:
         needed += [toolchains.python(python, target), toolchains.cc(pins, target, host)]
         _lock_numpy(project, target, python)
     for environment in needed:
@@ -85,6 +85,6 @@ def _newest_numpy(project: Project, target: Target, python: str) -> Download:
     platforms = [f"--platform=manylinux_2_{minor}_{target.machine}" for minor in range(glibc_minor, 16, -1)]
     with files.scratch(project.store) as directory:
         store.pip(
-            ["download", "--no-deps", f"--python-version={python}", *platforms, "-d", directory, "numpy"], directory
+            ["download", "--no-deps", *transfer.for_python(python), *platforms, "-d", directory, "numpy"], directory
         )
         return store.Store(project.store).add(next(directory.glob("*.whl")))
