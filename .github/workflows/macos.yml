@@ -6,6 +6,7 @@ on:
     paths: &inputs
       - .github/workflows/build.yml
       - .github/workflows/macos.yml
+      - examples/**
       - licenses/**
       - locks/**
       - overlay/**
@@ -19,7 +20,7 @@ on:
   pull_request:
     paths: *inputs
   schedule:
-    - cron: "37 3 * * *"
+    - cron: "37 3 * * 1"
   workflow_dispatch:
     inputs: &choices
       python:
@@ -79,6 +80,23 @@ jobs:
         with:
           name: reports-${{ matrix.name }}
           path: reports
+
+  native:
+    name: A fresh clone, built and tested on the Mac itself
+    runs-on: macos-26
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - run: ./pixiw run prepare-runner
+      - run: ./pixiw run test-mps
+      # This host solved the locks that it lacked: commit them.
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: locks-osx-arm64
+          path: locks
 
   source:
     name: The native core, from source

@@ -15,7 +15,7 @@ on:
   pull_request:
     paths: *inputs
   schedule:
-    - cron: "47 3 * * *"
+    - cron: "47 3 * * 1"
   workflow_dispatch:
   workflow_call:
 
@@ -30,11 +30,12 @@ jobs:
   nixpkgs:
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 60
+    continue-on-error: ${{ matrix.runner == 'macos-26' && github.ref_type == 'tag' }} # a Mac holds back no Linux release
     strategy:
       fail-fast: false
       max-parallel: 2
       matrix:
-        runner: [ubuntu-24.04-arm, ubuntu-24.04]
+        runner: [ubuntu-24.04-arm, ubuntu-24.04, macos-26]
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:

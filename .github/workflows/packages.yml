@@ -19,7 +19,7 @@ on:
   pull_request:
     paths: *inputs
   schedule:
-    - cron: "17 3 * * *"
+    - cron: "17 3 * * 1"
   workflow_dispatch:
     inputs: &choices
       python:
@@ -70,3 +70,20 @@ jobs:
           name: dist-${{ matrix.name }}
           path: dist
       - run: ./pixiw run triton-forge test "$LINE_FLAG" "$PYTHON_FLAG"
+
+  native:
+    name: A fresh clone, built and tested on Arm itself
+    runs-on: ubuntu-24.04-arm
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - run: ./pixiw run prepare-runner
+      - run: ./pixiw run test-cuda
+      # This host solved the locks that it lacked: commit them.
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: locks-linux-aarch64
+          path: locks

@@ -122,3 +122,9 @@ def test_the_upload_sends_packages_before_the_site_and_can_be_run_again(tmp_path
     uploads = re.findall(r"release upload (\S+) (\d)", (tmp_path / "calls").read_text())
     assert uploads[:3] == [("linux-64", "0"), ("wheels", "0"), ("v1", "1")]
     assert uploads[-1] == ("v1", "1")
+
+
+@pytest.mark.parametrize(("runner", "task"), [("macos-26", "test-mps"), ("ubuntu-24.04-arm", "test-cuda")])
+def test_every_push_builds_from_a_fresh_clone_on_each_host_that_we_exist_for(runner, task):
+    always = [job for job in JOBS.values() if job["runs-on"] == runner and not {"if", "needs"} & set(job)]
+    assert any({"run": f"./pixiw run {task}"} in job["steps"] for job in always)
