@@ -3,13 +3,17 @@
 TTIR -> ir.reader -> passes -> analysis -> emit -> Shader
 """
 
+import dataclasses
 from collections.abc import Callable, Collection
+from typing import Literal
 
 from triton_apple.analysis import legality, subnormals, synchronization
 from triton_apple.analysis.axis_info import AxisAnalysis
 from triton_apple.analysis.placement import Placement, thread_count
 from triton_apple.analysis.points_to import PointsTo
+from triton_apple.check_table import Site
 from triton_apple.emit import barriers, comments, library
+from triton_apple.emit.checks import TABLE, CheckedMemory
 from triton_apple.emit.emitter import Emitter
 from triton_apple.emit.source import Source
 from triton_apple.ir import printer, reader
@@ -60,7 +64,32 @@ def generate(
     dump: Dump | None = None,
 ) -> Shader:
     """`plain` turns off every optimisation, which gives the reference for the quicker code."""
-    policy = Policy.of(plain, without, fusion)
+    return _generate(text, num_warps, Policy.of(plain, without, fusion), in_order, dump)[0]
+
+
+def generate_checked(
+    text: str,
+    num_warps: int,
+    plain: bool,
+    without: Collection[str],
+    fusion: bool,
+    in_order: bool | None,
+    on_the_host: bool,
+) -> tuple[Shader, list[Site]]:
+    """The form that `triton-mps check` launches, with one more parameter, and the accesses that it checks."""
+    policy = Policy.of(plain, {*without, "vector_accesses"}, fusion)
+    shader, sites = _generate(text, num_warps, policy, in_order, checks="host" if on_the_host else "gpu")
+    return dataclasses.replace(shader, parameters=(*shader.parameters, TABLE)), sites
+
+
+def _generate(
+    text: str,
+    num_warps: int,
+    policy: Policy,
+    in_order: bool | None,
+    dump: Dump | None = None,
+    checks: Literal["gpu", "host", None] = None,
+) -> tuple[Shader, list[Site]]:
     kernel = load_kernel(text, dump)
 
     points_to, axes = PointsTo(kernel), AxisAnalysis(kernel)
@@ -75,12 +104,13 @@ def generate(
 
     source = Source(threads, policy)
     flushing = subnormals.analyse(kernel)
-    emitter = Emitter(source, placement, points_to, axes, order, flushing.kept_by)
+    checked = CheckedMemory(source, kernel, points_to, axes, order, checks == "host") if checks else None
+    emitter = Emitter(source, placement, points_to, axes, order, flushing.kept_by, checked)
     emitter.kernel(kernel)
     source.check_stack()
     lines = barriers.lines(source.finished(), not policy.omits_barriers)
     name = kernel.attributes["sym_name"]
-    return Shader(
+    shader = Shader(
         name=name,
         parameters=_parameters(kernel, points_to),
         preamble=comments.header(name, threads, source.scratch_bytes, lines) + library.preamble(lines, policy),
@@ -93,6 +123,7 @@ def generate(
         in_order_if_overlapping=tuple((*pair, why) for pair, why in order.if_overlapping.items()),
         warnings=tuple(dict.fromkeys(flushing.warnings)),
     )
+    return shader, list(checked.sites.values()) if checked else []
 
 
 def _parameters(kernel: Op, points_to: PointsTo) -> tuple[Parameter, ...]:

@@ -87,7 +87,15 @@ def test_ours_serves_metal_beside_triton_msl_and_cuda(compiled):
 
 
 def test_importing_triton_loads_only_the_entry_point(compiled):
-    entry_point = ["backend", "backend.compiler", "backend.driver", "backend.selection", "errors", "settings", "triton_msl"]
+    entry_point = [
+        "backend",
+        "backend.compiler",
+        "backend.driver",
+        "backend.selection",
+        "errors",
+        "settings",
+        "triton_msl",
+    ]
     assert compiled["at_import"] == [f"triton_apple.{name}" for name in entry_point]
 
 

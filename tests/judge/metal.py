@@ -9,8 +9,8 @@ import triton
 from triton.runtime.errors import OutOfResources
 
 import msl_check
-from judge.comparison import differences
-from judge.launches import TYPES, Memory
+from triton_apple.interpreter.comparison import differences
+from triton_apple.interpreter.launches import TYPES, Memory
 from triton_apple.shader import Unsupported
 
 # Worst first.
@@ -37,7 +37,7 @@ def verdict(kernel, launch, answer, tolerance, clang=None, **options):
     kernel.device_caches.clear()  # or a kernel that was launched before would not show its source
     try:
         with mock.patch.object(device, "compile_shader", keep):
-            kernel[launch.grid](**launch.bound(lambda tensor: _view(memory, tensor)), **launch.options, **options)
+            kernel[launch.grid](**launch.bound(lambda tensor: view(memory, tensor)), **launch.options, **options)
     except Exception as error:
         return Verdict(*_failure(error), "".join(sources[-1:]))
     msl = "".join(sources[-1:])
@@ -48,7 +48,7 @@ def verdict(kernel, launch, answer, tolerance, clang=None, **options):
     return Verdict("right", msl=msl)
 
 
-def _view(memory, tensor):
+def view(memory, tensor):
     empty = torch.empty(0, dtype=getattr(torch, TYPES[tensor.element]))
     storage = torch.from_numpy(memory.buffers[tensor.buffer]).untyped_storage()
     return empty.set_(storage, tensor.offset, tensor.shape, tensor.strides)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from judge.elements import NUMPY, is_float
-from judge.launches import Launch, Tensor
 from random_kernels.kernels import SMALL
+from triton_apple.interpreter.elements import NUMPY, is_float
+from triton_apple.interpreter.launches import Launch, Tensor
 
 
 def launch_of(kernel):

@@ -3,9 +3,9 @@
 import os
 from unittest import mock
 
-from judge.interpreter import interpret
 from judge.metal import Verdict, verdict
 from random_kernels.inputs import launch_of, tolerance_of
+from triton_apple.interpreter.running import interpret
 
 
 def settings(seed):

@@ -2,6 +2,7 @@
 
 import argparse
 import collections
+import contextlib
 import dataclasses
 import functools
 import json
@@ -11,11 +12,16 @@ import traceback
 import warnings
 from pathlib import Path
 
+from triton.runtime.errors import OutOfResources
+
 from judge import isolation, runs
-from judge.metal import STATUSES, Verdict, verdict
+from judge.metal import STATUSES, Verdict, verdict, view
 from survey import recorder
 from survey.recordings import LIBRARIES, Cache, cases_of
-from survey.tolerance import is_blind, tolerance_of
+from survey.tolerance import is_blind
+from triton_apple.checking import checking
+from triton_apple.interpreter.comparison import tolerance_of
+from triton_apple.interpreter.launches import Memory
 
 RECORDING_SECONDS = 600  # for one case
 BLIND = "but blind: it stores nothing that a factor of 1.25 would show in"
@@ -56,6 +62,34 @@ def replay(cache, clang, job):
     return dataclasses.replace(found, detail=BLIND) if found.status == "right" and is_blind(launch, answer) else found
 
 
+def check(cache, job):
+    """What `triton-mps check` finds in one launch, with the libraries' files named from their packages down."""
+    recording = recordings_of(cache, job.case)[job.index]
+    launch, memory = recording.launch, Memory(recording.launch.buffers)
+    with checking(raises=False) as findings, contextlib.suppress(OutOfResources):
+        recording.function()[launch.grid](**launch.bound(functools.partial(view, memory)), **launch.options)
+    return [(each.kind, each.identity, re.sub(r"\S*/libraries/[^/]+/", "", str(each))) for each in findings]
+
+
+def check_all(cache, jobs):
+    """Prints each finding once, and then a tally. The libraries' bugs are no failure of ours, but a crash is."""
+    seen, kernels, died = set(), collections.defaultdict(set), []
+    for job, findings in isolation.each(functools.partial(check, cache), jobs, runs.CPU_SECONDS):
+        died += [job.name] * (findings is None)
+        for kind, identity, text in findings or ():
+            kernels[job.library, kind].add(job.kernel)
+            if (job.kernel, identity) not in seen:
+                seen.add((job.kernel, identity))
+                print(f"== {job.name}\n{text}", flush=True)
+    print(f"\n{runs.core()}: {len(jobs)} launches of {len({(job.library, job.kernel) for job in jobs})} kernels")
+    for (library, kind), names in sorted(kernels.items()):
+        print(
+            f"{library:12} {kind:10} {len(names):3} kernels: {', '.join(sorted(n.rpartition(':')[2] for n in names))}"
+        )
+    print(*(f"{runs.DIED.detail}: {name}\n" for name in died), sep="", end="")
+    return int(bool(died))
+
+
 def print_tally(statuses):
     """A kernel counts by its worst launch."""
     rows = collections.defaultdict(lambda: collections.defaultdict(list))
@@ -75,6 +109,7 @@ def parse(arguments):
     parser.add_argument("--kernel", type=re.compile, default="", help="only the kernels that match this regex")
     parser.add_argument("--failed", action="store_true", help="only the launches that failed last time")
     parser.add_argument("--cache", type=Path, required=True, help="the directory of the recordings")
+    parser.add_argument("--check", action="store_true", help="list what `triton-mps check` finds, and compare nothing")
     runs.add_flags(parser)
     flags = parser.parse_args(arguments)
     flags.cases = [case for library in LIBRARIES for case in cases_of(library) if flags.pattern.search(case)]
@@ -96,6 +131,8 @@ def main(arguments=None):
     if not jobs:
         print("No launch is left to run")
         return int(bool(unrecorded) or not flags.failed)
+    if flags.check:
+        return check_all(cache, jobs)
     statuses = {}
     for job, found in isolation.each(functools.partial(replay, cache, flags.clang), jobs, runs.CPU_SECONDS):
         runs.report(job.name, found := found or runs.DIED, flags.out)

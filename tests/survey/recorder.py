@@ -11,9 +11,9 @@ import torch
 import triton
 from triton.runtime.autotuner import Autotuner
 
-from judge.interpreter import interpret
-from judge.launches import TYPES, Launch, Tensor
 from survey.recordings import Recording, cases_of, prepare
+from triton_apple.interpreter.launches import TYPES, Launch, Tensor
+from triton_apple.interpreter.running import interpret
 
 ELEMENTS = {getattr(torch, name): element for element, name in TYPES.items()}
 

@@ -12,10 +12,10 @@ from pathlib import Path
 import torch
 import triton
 
-from judge.launches import Answer, Launch
 from judge.sources import define
+from triton_apple.interpreter.launches import Answer, Launch
 
-FORMAT = 1  # raise it when the interpreter's answers or these classes change
+FORMAT = 2  # raise it when the interpreter's answers or these classes change
 LIBRARIES = ("liger", "fla", "inductor", "conch", "gems")
 
 

@@ -1,26 +1,10 @@
-"""How near a real kernel's floats must be to the interpreter's, whose additions come in another order."""
+"""Finds the launches in which the tolerance is so wide that a wrong result would pass."""
 
 import numpy as np
 
-from judge.comparison import differences, stored_elements, values
-from judge.elements import NUMPY, is_float
-from judge.launches import Memory
-
-SHARES = {"fp16": 6e-3, "bf16": 4e-2}
-FINEST = 2e-4
-SENTINEL = 1e30  # kernels use larger numbers than this for infinity
-
-
-def tolerance_of(launch):
-    """A share, set by the launch's coarsest type, of the largest value that was stored in the same buffer."""
-    shares = [FINEST]
-    launch.bound(lambda tensor: shares.append(SHARES.get(tensor.element, FINEST)))
-
-    def tolerance(_buffer, wanted):
-        sizes = np.abs(wanted)
-        return max(shares) * np.where(sizes < SENTINEL, sizes.max(where=sizes < SENTINEL, initial=0), sizes)
-
-    return tolerance
+from triton_apple.interpreter.comparison import differences, stored_elements, tolerance_of, values
+from triton_apple.interpreter.elements import NUMPY, is_float
+from triton_apple.interpreter.launches import Memory
 
 
 def is_blind(launch, answer):

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from judge import isolation
-from judge.comparison import differences
-from judge.launches import Answer, Launch, Memory, Tensor, type_code
 from random_kernels.generator import generate
 from random_kernels.shrinking import shrunk
 from survey.tolerance import is_blind, tolerance_of
+from triton_apple.interpreter.comparison import differences
+from triton_apple.interpreter.launches import Answer, Launch, Memory, Tensor, type_code
 
 
 def half_stored(values, element="fp32"):

@@ -24,17 +24,19 @@ class MPSDriver(DriverBase):  # type: ignore[misc]
     """To run kernels on a device of your own: `triton.runtime.driver.set_active(MPSDriver(device))`."""
 
     def __init__(self, device: Device | None = None) -> None:
+        from triton_apple.checking.sessions import CheckableLauncher
         from triton_apple.runtime import devices, launcher
         from triton_apple.safety import fallbacks
 
         super().__init__()
         self.device = device or (devices.CPUStandIn() if settings.uses_the_cpu() else devices.AppleGPU())
         self.utils = launcher.Loader(self.device)
-        self.launcher_cls: Callable[..., Any] = (
+        usual: Callable[..., Any] = (
             functools.partial(fallbacks.CarefulLauncher, self.device)
             if isinstance(self.device, devices.AppleGPU)
             else functools.partial(launcher.Launcher, self.device)
         )
+        self.launcher_cls = functools.partial(CheckableLauncher, usual, self.device)
 
     @classmethod
     def is_active(cls) -> bool:

@@ -34,10 +34,11 @@ class Emitter:
         axes: AxisAnalysis,
         order: Synchronization,
         keep_subnormals: Collection[Op] = (),
+        memory: Memory | None = None,
     ) -> None:
         self.keep_subnormals = keep_subnormals
         self.source, self.placement, self.axes = source, placement, axes
-        self.memory, self.reports = Memory(source, points_to, axes, order.reloads), Reports(source)
+        self.memory, self.reports = memory or Memory(source, points_to, axes, order.reloads), Reports(source)
         self.watchdog, self.may_wait = Watchdog(source, self.reports, order.polling_loops), bool(order.polling_loops)
         self.tiles: dict[tuple[Value, Layout], Tile] = {}
         self.in_step = True  # whether all threads run what is being written, with the same scalars

@@ -7,7 +7,7 @@ from pathlib import Path
 from triton_apple.policy import Policy
 from triton_apple.shader import NO_FUSION
 
-FILES = ("library.metal", "float64.metal")
+FILES = ("library.metal", "float64.metal", "checks.metal")
 CALL = re.compile(r"\b(tt_\w+)\(")
 FALLBACK = re.compile(r"// Without (\w+):")
 # PYTORCH_MPS_FAST_MATH=1 would let the compiler assume that no value is NaN or infinite. Metal 3.1 has no such pragma.

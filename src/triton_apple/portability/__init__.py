@@ -32,6 +32,7 @@ OF_EVERY_DEVICE = (
 def install() -> None:
     after_import("torch.cpu" if settings.uses_the_cpu() else "torch.mps", _complete_device_module)
     after_import("triton.testing", _replace_timers)
+    after_import("triton.runtime.interpreter", _correct_interpreter)
     sys.meta_path.insert(0, _ProfilerFinder())
 
 
@@ -41,6 +42,15 @@ def _complete_device_module(module: ModuleType) -> None:
     for name in OF_EVERY_DEVICE:
         if not hasattr(module, name):
             setattr(module, name, getattr(device_module, name))
+
+
+def _correct_interpreter(upstream: ModuleType) -> None:
+    from triton import knobs
+
+    if knobs.runtime.interpret:  # or else it is being imported for a comparison, which corrects it only meanwhile
+        from triton_apple.interpreter import as_users_run_it
+
+        as_users_run_it.correct(upstream)
 
 
 def _replace_timers(testing: Any) -> None:

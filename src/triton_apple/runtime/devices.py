@@ -3,6 +3,7 @@
 import abc
 import array
 import contextlib
+import ctypes
 import functools
 import itertools
 import re
@@ -51,11 +52,11 @@ class Device(abc.ABC):
         return int(tensor.untyped_storage().data_ptr())
 
     def new_words(self, count: int, first: Sequence[int]) -> Any:
-        """A buffer of 32-bit words, all zero but for the first few."""
+        """A buffer of unsigned 32-bit words, all zero but for the first few."""
         import torch
 
         words = torch.zeros(count, dtype=torch.int32, device=self.torch_type)
-        words[: len(first)] = torch.tensor(first, dtype=torch.int32, device=self.torch_type)
+        words[: len(first)] = torch.tensor([ctypes.c_int32(word).value for word in first], dtype=torch.int32)
         return words
 
     def read_words(self, words: Any, count: int) -> Sequence[int]:

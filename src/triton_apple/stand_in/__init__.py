@@ -1,6 +1,7 @@
-"""A stand-in for the Apple GPU: compiles unedited MSL as C++, and runs it on arrays in host memory.
+"""A stand-in for the Apple GPU: compiles MSL as C++, and runs it on arrays in host memory.
 
-It checks the numbers that the source gives. It cannot show that Apple's compiler accepts that source.
+The source is unchanged, but for a guard on each store. This checks the numbers that it gives, and cannot show that
+Apple's compiler accepts it.
 """
 
 import _ctypes
@@ -14,7 +15,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from triton_apple.errors import KernelFault, MPSError
-from triton_apple.stand_in import build
+from triton_apple.stand_in import build, extents
 
 MAX_THREADS = 1024
 MAX_BUFFERS = 31
@@ -23,6 +24,8 @@ ORDERS = ("alternate", "forward", "reverse", "shuffle")  # as the scheduler numb
 KERNEL = re.compile(r"^[^/\n]*?\bkernel\s+void\s+(\w+)\s*\((.*?)\)\s*\{", re.DOTALL | re.MULTILINE)
 ATTRIBUTE = re.compile(r"\[\[\s*(\w+)(?:\((\d+)\))?\s*\]\]")
 SHARED_VARIABLE = re.compile(r"\bthreadgroup\s[\w\s]+[\[;,]")
+# As triton-apple writes each store to a tensor.
+STORE = re.compile(r"^( *)(\*\(device \w+\*\).*?) = ", re.MULTILINE)
 
 Extent = int | Sequence[int]
 
@@ -46,11 +49,15 @@ class Kernel:
             raise TypeError(f"the kernel takes {self._buffers} arguments, not {len(arguments)}")
         bound = [_bind(argument) for argument in arguments]
         buffers = (ctypes.c_void_p * len(bound))(*(ctypes.cast(buffer, ctypes.c_void_p) for buffer in bound))
+        tensors = (each for each, address in zip(arguments, bound, strict=True) if isinstance(address, int))
+        edges = [edge for each in tensors for edge in extents.of_storage(each) or extents.EVERYWHERE]
+        writable = (ctypes.c_ulong * len(edges))(*edges), len(edges) // 2
         order, seed = _thread_order()
+        how = self._strict, order, ctypes.c_ulong(seed)
         with _one_launch_at_a_time:
             launch = build.scheduler().stand_in_launch
             launch.restype = ctypes.c_char_p
-            failure = launch(self._entry, buffers, x // size, y, z, size, self._strict, order, ctypes.c_ulong(seed))
+            failure = launch(self._entry, buffers, *writable, x // size, y, z, size, *how)
         if failure:
             raise KernelFault(f"{self._name}: {failure.decode()}")
 
@@ -60,6 +67,7 @@ def compile_shader(source: str, strict: bool = True) -> SimpleNamespace:
 
     With `strict`, a launch raises KernelFault if some threads miss a barrier, some lanes miss a SIMD operation, or a
     vector is not aligned. Without it, those that are present go on, as they usually do on a GPU.
+    Either way, a store or an atomic outside every argument's storage is not carried out, and raises KernelFault.
     """
     buffers = {
         name: max((int(at) + 1 for _, at in ATTRIBUTE.findall(parameters) if at), default=0)
@@ -67,7 +75,8 @@ def compile_shader(source: str, strict: bool = True) -> SimpleNamespace:
     }
     if max(buffers.values(), default=0) > MAX_BUFFERS:
         raise SyntaxError(f"a kernel has more than Metal's {MAX_BUFFERS} buffers")
-    library = build.kernels(source, wrapper(source))
+    # The tensors lie in this process's heap, so a stray store would corrupt Python itself.
+    library = build.kernels(STORE.sub(r"\1stand_in::writable(\2) = ", source), wrapper(source))
     # ctypes never unloads a library, and a process has room for only so many.
     weakref.finalize(library, _ctypes.dlclose, library._handle).atexit = False
     return SimpleNamespace(**{name: Kernel(library, name, count, strict) for name, count in buffers.items()})

@@ -51,6 +51,11 @@ def scheduler() -> ctypes.CDLL:
     return _library({"main.cpp": '#include "scheduler.cpp"\n'}, ("-O2", "-pthread", "-I", str(HERE)))
 
 
+@functools.cache
+def race_detector() -> ctypes.CDLL:
+    return _library({"main.cpp": '#include "races.cpp"\n'}, ("-O2", "-I", str(HERE)))
+
+
 def kernels(source: str, main: str) -> ctypes.CDLL:
     """`main` includes `source` as shader.metal."""
     extra = shlex.split(os.environ.get("TRITON_MPS_CPU_FLAGS", ""))

@@ -37,9 +37,15 @@ struct Thread {
   Offer offer;
 };
 
+struct Extent {
+  unsigned long start, end;
+};
+
 extern Scheduler scheduler;
 const Kernel *kernel;
 void **buffers;
+const Extent *storages;
+unsigned storage_count;
 Thread threads[MAX_THREADS];
 void *launcher_stack;
 char *stacks;
@@ -70,6 +76,18 @@ void leave() { switch_fiber(&threads[scheduler.thread_index].stack, launcher_sta
 void fail(const char *what) {
   describe_failure("thread %u %s", scheduler.thread_index, what);
   leave();
+}
+
+void check_store(const void *at, unsigned long bytes, unsigned long alignment) {
+  auto is_in = [=](unsigned long start, unsigned long end) {
+    unsigned long address = reinterpret_cast<unsigned long>(at);
+    start &= -alignment, end = (end + alignment - 1) & -alignment;
+    return start <= address && address <= end && bytes <= end - address;
+  };
+  for (unsigned index = 0; index < storage_count; ++index)
+    if (is_in(storages[index].start, storages[index].end)) return;
+  if (is_in(reinterpret_cast<unsigned long>(kernel->memory), reinterpret_cast<unsigned long>(kernel->memory_end))) return;
+  fail("used a bad address: it would have written outside its tensors. `triton-mps check` names the line");
 }
 
 unsigned random_below(unsigned end) {
@@ -179,7 +197,7 @@ void multiply_accumulate(float sum[2], const float left[2], const float right[2]
 }
 
 Scheduler scheduler = {0, 0, {}, {}, false, barrier, simd_barrier, shuffle, reduce<float, &Offer::real>,
-                       reduce<long, &Offer::integer>, multiply_accumulate, fail};
+                       reduce<long, &Offer::integer>, multiply_accumulate, check_store, fail};
 
 void run_thread() {
   kernel->run(&scheduler, buffers);
@@ -230,10 +248,11 @@ void run_grid() {
 
 // Returns what went wrong, or an empty string. One launch at a time.
 extern "C" __attribute__((visibility("default"))) const char *stand_in_launch(
-    const Kernel *launched, void **arguments, unsigned x, unsigned y, unsigned z, unsigned group_size, bool is_strict,
-    Order thread_order, unsigned long seed) {
+    const Kernel *launched, void **arguments, const Extent *writable, unsigned writable_count, unsigned x, unsigned y,
+    unsigned z, unsigned group_size, bool is_strict, Order thread_order, unsigned long seed) {
   if (!map_stacks(group_size)) return "there is no room for the threads' stacks, which need 1 GiB of address space";
   kernel = launched, buffers = arguments, order = thread_order, random_state = seed, *failure = 0;
+  storages = writable, storage_count = writable_count;
   scheduler.groups = {x, y, z}, scheduler.group_size = group_size, scheduler.is_strict = is_strict;
   simdgroup_count = (group_size + LANES - 1) / LANES;
   const subnormals::Flushing flushing;

@@ -27,6 +27,8 @@ struct Scheduler {
   float (*reduce_float)(float value, Reduction, int line);
   long (*reduce_integer)(long value, Reduction, int line);
   void (*multiply_accumulate)(float sum[2], const float left[2], const float right[2], int line);
+  // Fails unless the bytes are in an argument's storage, whose ends are first rounded outwards to `alignment`.
+  void (*check_store)(const void *at, unsigned long bytes, unsigned long alignment);
   void (*fail)(const char *what);  // does not return
 };
 

@@ -13,8 +13,12 @@ using atomic_float = atomic<float>;
 inline void atomic_thread_fence(int, memory_order, thread_scope) {}
 template <class T> T atomic_load_explicit(const atomic<T> *at, memory_order) { return at->value; }
 
+// An atomic on a narrow type takes the whole word around it, which may reach past the storage's last byte.
+template <class T> void check_word(atomic<T> *at) { stand_in::scheduler->check_store(at, sizeof *at, sizeof *at); }
+
 #define STAND_IN_ATOMIC(name, result) \
   template <class T> T atomic_##name##_explicit(atomic<T> *at, decltype(at->value) operand, memory_order) { \
+    check_word(at); \
     T old = at->value; \
     at->value = result; \
     return old; \
@@ -29,6 +33,7 @@ STAND_IN_ATOMIC(fetch_max, old < operand ? operand : old) STAND_IN_ATOMIC(fetch_
 template <class T>
 bool atomic_compare_exchange_weak_explicit(atomic<T> *at, T *expected, T desired, memory_order, memory_order) {
   static uint calls;
+  check_word(at);
   bool succeeds = at->value == *expected && !(stand_in::scheduler->is_strict && ++calls % 3 == 0);
   succeeds ? at->value = desired : *expected = at->value;
   return succeeds;

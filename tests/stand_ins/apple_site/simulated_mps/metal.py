@@ -99,7 +99,8 @@ def _bind(argument):
                 raise RuntimeError("Passed CPU tensor to MPS op")
             return argument.float() if argument.dtype == torch.float64 else argument  # a scalar goes by its value
         start = extension.library().contents(argument.untyped_storage().data_ptr()) or 0
-        return SimpleNamespace(data_ptr=lambda: start + argument.storage_offset() * argument.element_size())
+        first = start + argument.storage_offset() * argument.element_size()
+        return SimpleNamespace(data_ptr=lambda: first, host_extent=(start, start + argument.untyped_storage().nbytes()))
     values = argument if isinstance(argument, list | tuple) else [argument]
     if not values or not all(isinstance(value, int | float) for value in values):
         raise RuntimeError("Unsupported argument type")

@@ -1,18 +1,20 @@
 """libdevice for the interpreter, which has none: each function in double precision, rounded once."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import triton.language as tl
 from triton.runtime.interpreter import interpreter_semantic
 
-from judge.builder import numpy_type, scalar, tile
+from triton_apple.interpreter.builder import numpy_type, scalar, tile
 
 _SAME_NAME = (
     "ceil copysign cos cosh exp exp2 expm1 floor fmod hypot isinf isnan log log10 log1p log2 rint signbit sin sinh "
     "sqrt tan tanh trunc abs cbrt"
 )
-_DEFINITIONS = {
+_DEFINITIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in _SAME_NAME.split()},
     **{f"a{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
     **{name: np.vectorize(getattr(math, name), otypes=[np.float64]) for name in ("erf", "erfc", "lgamma")},
@@ -27,8 +29,8 @@ _DEFINITIONS = {
 }
 
 
-def _on_tiles(name, function):
-    def call(*arguments):
+def _on_tiles(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*arguments: Any) -> Any:
         tensors = [interpreter_semantic.to_tensor(each) for each in arguments]
         result = np.asarray(function(*(each.handle.data.astype(np.float64) for each in tensors)))
         element = tl.int1 if result.dtype == bool else tl.int64 if name == "llrint" else tensors[0].dtype

@@ -1,9 +1,15 @@
 """A launch as plain data, so that it can be stored, and run twice on separate copies of its memory."""
 
+import dataclasses
 import mmap
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
 
 MARGIN = 1 << 16  # bytes on each side of a buffer
 # Triton's names for element types, and the names that NumPy (with ml_dtypes) and PyTorch share.
@@ -31,37 +37,56 @@ class Tensor:
 
 
 @dataclass(frozen=True)
+class Descriptor:
+    """A tensor descriptor that was made on the host. It has the attributes of Triton's."""
+
+    base: Any
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    block_shape: tuple[int, ...]
+    padding: str
+
+
+def converted(value: Any, convert: Callable[[Any], Any]) -> Any:
+    """An argument with `convert` applied to each part of it that is neither a tuple nor a descriptor."""
+    if isinstance(value, Descriptor):
+        return dataclasses.replace(value, base=convert(value.base))
+    if isinstance(value, tuple):
+        parts = [converted(part, convert) for part in value]
+        return type(value)(*parts) if hasattr(value, "_fields") else tuple(parts)
+    return convert(value)
+
+
+@dataclass(frozen=True)
 class Launch:
     grid: tuple[int, ...]
-    arguments: dict[str, object]
-    buffers: list[np.ndarray]  # of bytes
-    options: dict[str, object] = field(default_factory=dict)  # num_warps and the like
+    arguments: dict[str, Any]
+    buffers: list[Bytes]
+    options: dict[str, Any] = field(default_factory=dict)  # num_warps and the like
 
-    def bound(self, convert):
+    def bound(self, convert: Callable[[Tensor], Any]) -> dict[str, Any]:
         """The arguments, with `convert(tensor)` in place of each Tensor."""
 
-        def visit(value):
-            if type(value) is tuple:
-                return tuple(map(visit, value))
-            return convert(value) if isinstance(value, Tensor) else value
+        def visit(part: Any) -> Any:
+            return convert(part) if isinstance(part, Tensor) else part
 
-        return {name: visit(value) for name, value in self.arguments.items()}
+        return {name: converted(value, visit) for name, value in self.arguments.items()}
 
 
 @dataclass(frozen=True)
 class Answer:
     """The buffers after a launch. `stored` says for each byte what was stored there: see `type_code`."""
 
-    buffers: list[np.ndarray]
-    stored: list[np.ndarray]
+    buffers: list[Bytes]
+    stored: list[Bytes]
 
 
-def type_code(element):
+def type_code(element: str) -> int:
     """Zero is kept for bytes that nothing stored."""
     return list(TYPES).index(element) + 1
 
 
-def filler(buffer):
+def filler(buffer: int) -> int:
     """The byte for memory that a kernel must not read. Repeated, it is large and finite in every type, since `max`
     would hide a NaN. Neighbours differ, so that a stray copy from one to the next shows."""
     return 0x71 + buffer % 9
@@ -70,7 +95,7 @@ def filler(buffer):
 class Memory:
     """A copy of some buffers in one mapping, each between two margins."""
 
-    def __init__(self, buffers):
+    def __init__(self, buffers: Sequence[Bytes]) -> None:
         spans = [-(-len(buffer) // mmap.PAGESIZE) * mmap.PAGESIZE + 2 * MARGIN for buffer in buffers]
         edges = np.cumsum([0, *spans])
         self.bytes = np.frombuffer(mmap.mmap(-1, int(edges[-1]) or MARGIN, mmap.MAP_PRIVATE), np.uint8)
@@ -83,10 +108,10 @@ class Memory:
             self.bytes[self.slices[index]] = buffer
 
     @property
-    def buffers(self):
+    def buffers(self) -> list[Bytes]:
         return [self.bytes[where] for where in self.slices]
 
-    def overrun(self):
+    def overrun(self) -> list[int]:
         """The buffers whose margins were written."""
         return [
             index
