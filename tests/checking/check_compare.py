@@ -85,13 +85,14 @@ INTERPRETED = """
 import sys
 {before}
 import torch, triton, triton.language as tl
+from triton.language.extra import libdevice
 @triton.jit
 def kernel(x, out, ADDS: tl.constexpr):
     values = tl.load(x + tl.arange(0, 2))
     tl.store(out, tl.sum(values.to(tl.float32)))
     if ADDS:
         tl.store(out + 1, tl.sum(values + values))
-        tl.store(out + 2, tl.sum((values * 1.5).to(tl.float8e4nv).to(tl.float32)))
+        tl.store(out + 2, libdevice.floor(tl.sum((values * 1.75).to(tl.float8e4nv).to(tl.float32))))
 for adds in (False, True):
     kernel[(1,)](torch.ones(2, dtype=torch.bfloat16, device="{device}"), out := torch.zeros(3, device="{device}"), adds)
     print(out.tolist())

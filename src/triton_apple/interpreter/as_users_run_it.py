@@ -6,6 +6,7 @@ from typing import Any
 
 from triton_apple import interpreter
 from triton_apple.errors import MPSError
+from triton_apple.import_hooks import after_import
 
 # These work on the bits of a bfloat16 as if they were an integer.
 ARITHMETIC = ("binary_op", "unary_op", "create_fma", "create_dot")
@@ -16,11 +17,12 @@ def correct(upstream: Any) -> None:
     if not interpreter.is_available():
         _refuse_bfloat16(upstream)
         return
-    from triton_apple.interpreter import builder
+    from triton_apple.interpreter import builder, libdevice
 
     upstream.interpreter_builder.__class__ = builder.Builder
     upstream._get_np_dtype = builder.numpy_type
     upstream.ReduceOps.sum, upstream.ScanOps.cumsum = builder.Reductions.sum, builder.Scans.cumsum
+    after_import("triton.language.extra.libdevice", lambda declared: vars(declared).update(libdevice.FUNCTIONS))
 
 
 def _refuse_bfloat16(upstream: Any) -> None:
