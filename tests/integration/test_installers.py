@@ -21,7 +21,7 @@ from triton_forge.channel import dist as dist_files
 from triton_forge.channel import receipts
 from triton_forge.check import smoke
 from triton_forge.cli import main
-from triton_forge.inputs import conda_forge, project_files
+from triton_forge.inputs import conda_forge, project_files, toolchains
 from triton_forge.plan import wheel as plan
 from triton_forge.plan.options import Options
 from triton_forge.run import environments
@@ -191,8 +191,8 @@ def test_render_resolves_a_source_build_for_every_python(forge, target):
         projects.run(forge, "render", "--target", target, "--origin=source", "--python=all", "--json").stdout
     )
     by_name = {name: [r for r in recipes if r["package"]["name"] == name] for name in ("triton", "triton-llvm")}
-    assert [r["requirements"]["host"][0] for r in by_name["triton"]] == [
-        f"python {v}.*" for v in forge.pins.forge.pythons
+    assert [tuple(r["requirements"]["host"][:2]) for r in by_name["triton"]] == [
+        toolchains.python(python, host_target()).specs for python in forge.pins.forge.pythons
     ]
     assert len(by_name["triton-llvm"]) == 1
     # rattler-build fills in a script only when it runs it.

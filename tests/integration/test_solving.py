@@ -226,6 +226,7 @@ def test_the_pinned_pytorch_loads_metal_libraries_and_an_older_one_does_not(forg
 
 
 @pytest.mark.slow
-def test_the_metal_suite_passes_with_the_newest_python_whether_or_not_it_has_a_pytorch(forge):
-    done = projects.run(forge, "test", "--origin=portable", "--build", "--python", forge.pins.forge.pythons[-1])
+@pytest.mark.parametrize("newest", ["3.15", "3.14t"])
+def test_the_metal_suite_passes_with_the_newest_python_whether_or_not_it_has_a_pytorch(forge, newest):
+    done = projects.run(forge, "test", "--origin=portable", "--build", "--python", newest)
     assert " 0 failed" in done.stdout

@@ -55,7 +55,7 @@ def test_the_line_and_the_python_choose_the_attribute(refusal, monkeypatch, word
     links = {}
     record = SimpleNamespace(build=lambda store, attribute, link, rebuild: links.setdefault(attribute, link.name))
     monkeypatch.setattr(nix_build.client, "connect", lambda project: nix_build.client.Nix({}))
-    monkeypatch.setattr(flake.Flake, "pinned", lambda *arguments: record)
+    monkeypatch.setattr(flake.Flake, "pinned", lambda *arguments, cross: record)
     assert main(["nix-build", *words]) == 0
     assert links == built
 

@@ -61,12 +61,12 @@ def require_unchanged(pins: Pins, changed: Sequence[tuple[Path, object]]) -> Non
 
 
 def _installs(package: Path) -> object:
-    """What a user gets from a package. A conda package also holds its key, which depends on the host's tools."""
-    if package.suffix == ".whl":
-        return files.sha256_of(package)
+    """What a user gets from a package. Its bytes also depend on its compression and, for conda, on the host's tools."""
+    is_wheel = package.suffix == ".whl"
+    listing = ".dist-info/RECORD" if is_wheel else "info/paths.json"
     with archives.reading(package):
-        paths = [member.content.read() for member in archives.members(package, "info/paths.json".__eq__)]
-    return paths, repodata.record(package).get("depends")
+        hashes = [member.content.read() for member in archives.members(package, lambda name: name.endswith(listing))]
+    return hashes if is_wheel else (hashes, repodata.record(package).get("depends"))
 
 
 def _releasable(dist: Path, pins: Pins) -> Iterator[Path]:
