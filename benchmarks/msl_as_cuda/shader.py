@@ -14,7 +14,7 @@ SCALARS = {"long": np.int64, "int": np.int32, "uint": np.uint32, "float": np.flo
 class CudaShader:
     def __init__(self, msl: str, threads: int) -> None:
         source, self._parameters = translation.translate(msl, threads)
-        self._kernel = cupy.RawKernel(source, translation.ENTRY, options=translation.OPTIONS)
+        self._kernel = cupy.RawKernel(source, translation.ENTRY, options=translation.options(msl))
         self._threads = threads
 
     def pack(self, arguments: Sequence[Any]) -> tuple[Any, ...]:

@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from triton_apple.shader import NO_FUSION
+
 OPTIONS = ("--std=c++17", "-default-device", "-w", f"-I{Path(__file__).parent}")
 ENTRY = "entry"
 BUILT_INS = {
@@ -20,6 +22,11 @@ BUILT_INS = {
 class Translation(NamedTuple):
     source: str
     parameters: list[str]  # the type of each buffer: "*" for a pointer, else the scalar's
+
+
+def options(msl: str) -> tuple[str, ...]:
+    """NVRTC does not know Metal's pragma."""
+    return (*OPTIONS, "--fmad=false") if NO_FUSION in msl else OPTIONS
 
 
 def translate(msl: str, threads: int) -> Translation:

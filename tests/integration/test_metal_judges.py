@@ -1,11 +1,14 @@
-"""A sample of what `pixi run random-mps` and `pixi run survey-mps` do in full, on the installed triton-mps."""
+"""A sample of what the tasks random-mps, survey-mps and conform-mps do in full, on the installed triton-mps."""
 
 import json
 import re
 
 import pytest
 
+from conformance import kinds
+from conformance.__main__ import PINNED_COPY, unpack_tests
 from judge import installed
+from triton_forge.inputs.store import Store
 
 
 @pytest.fixture(scope="module")
@@ -55,4 +58,12 @@ def test_the_smoke_suite_is_valid_msl(run, clang, placement):
 def test_third_party_kernels_are_right(run, clang, tmp_path, cases, kernels):
     output = run("survey", cases, f"--cache={tmp_path}", f"--clang={clang}")
     assert re.search(rf"^all +{kernels} kernels: {kernels} right ", output, re.M), output
-    assert "blind" not in output
+    assert "vacuous" not in output
+
+
+@pytest.mark.slow
+def test_a_sample_of_upstreams_language_tests_passes(run, forge, tmp_path):
+    source = Store(forge.store).get(forge.pins.library_wheel(PINNED_COPY))
+    unpack_tests(source, tmp_path)
+    output = run("conformance.run", tmp_path, "--sample=4", "-k", "test_bin_op or test_atomic_rmw or test_bessel")
+    assert re.search(r"^ +\d\d  passed$", output, re.M) and kinds.FUNCTIONS in output

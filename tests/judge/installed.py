@@ -18,7 +18,7 @@ from triton_forge.steps.targets import host_target
 
 TESTS = Path(__file__).parents[1]
 SURVEYED = ("liger-kernel", "fla-core", "einops", "conch-triton-kernels", "flag-gems")
-BORROWED = ("ml-dtypes", "pyyaml")  # in the versions that the tooling has
+BORROWED = ("ml-dtypes", "pyyaml", "pytest-xdist", "execnet")  # in the versions that the tooling has
 
 
 def _filled(project, name, fill):

@@ -1,27 +1,16 @@
-"""Every module-level name of triton-apple 0.1 can still be imported, and called with the same parameters."""
+"""The names of triton-apple 0.1 can still be imported, and called as they were."""
 
 import importlib
-import inspect
 import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
-LINES = Path(__file__).with_name("names_of_0_1.txt").read_text().splitlines()[1:]
-MODULES = {module: names for module, *names in map(str.split, LINES)}
+from released_names import check
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-@pytest.mark.parametrize("module", MODULES)
-def test_each_name_is_there_and_takes_its_parameters(module):
-    for written in MODULES[module]:
-        name, has_parameters, parameters = written.removesuffix(")").partition("(")
-        found = getattr(importlib.import_module(module), name)
-        if has_parameters:
-            old = [each for each in parameters.split(",") if each]
-            inspect.signature(found).bind(*old)
-            assert list(inspect.signature(found).parameters)[: len(old)] == old, written
+def test_each_released_name_is_there_and_takes_its_arguments():
+    assert len(check.released("triton_apple")) > 300
+    assert check.problems("triton_apple") == {}
 
 
 def test_a_facade_warns_once_and_leaves_todays_modules_alone():

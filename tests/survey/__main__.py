@@ -18,13 +18,13 @@ from judge import isolation, runs
 from judge.metal import STATUSES, Verdict, verdict, view
 from survey import recorder
 from survey.recordings import LIBRARIES, Cache, cases_of
-from survey.tolerance import is_blind
+from survey.tolerance import is_vacuous
 from triton_apple.checking import checking
 from triton_apple.interpreter.comparison import tolerance_of
 from triton_apple.interpreter.launches import Memory
 
 RECORDING_SECONDS = 600  # for one case
-BLIND = "but blind: it stores nothing that a factor of 1.25 would show in"
+VACUOUS = "but vacuous: it stores nothing that a factor of 1.25 would show in"
 
 
 def record(cache, case):
@@ -59,7 +59,9 @@ def replay(cache, clang, job):
         return Verdict("no answer", recording.answer)
     launch, answer = recording.launch, recording.answer
     found = verdict(recording.function(), launch, answer, tolerance_of(launch), clang)
-    return dataclasses.replace(found, detail=BLIND) if found.status == "right" and is_blind(launch, answer) else found
+    return (
+        dataclasses.replace(found, detail=VACUOUS) if found.status == "right" and is_vacuous(launch, answer) else found
+    )
 
 
 def check(cache, job):

@@ -7,7 +7,7 @@ from triton_apple.interpreter.elements import NUMPY, is_float
 from triton_apple.interpreter.launches import Memory
 
 
-def is_blind(launch, answer):
+def is_vacuous(launch, answer):
     """Whether the launch would pass with its floats a quarter too large and its integers one too large."""
     memory = Memory(answer.buffers)
     for buffer, stored in zip(memory.buffers, answer.stored, strict=True):

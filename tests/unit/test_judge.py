@@ -11,8 +11,8 @@ import pytest
 from judge import isolation
 from random_kernels.generator import generate
 from random_kernels.shrinking import shrunk
-from survey.tolerance import is_blind, tolerance_of
-from triton_apple.interpreter.comparison import differences
+from survey.tolerance import is_vacuous
+from triton_apple.interpreter.comparison import differences, tolerance_of
 from triton_apple.interpreter.launches import Answer, Launch, Memory, Tensor, type_code
 
 
@@ -56,9 +56,9 @@ def test_a_stray_store_is_noticed(byte, message):
     assert message in found(launch, answer, memory)[0]
 
 
-def test_a_launch_that_stores_only_zeros_is_called_blind():
-    assert is_blind(*half_stored(np.float32([0, 0]))[:2])
-    assert not is_blind(*half_stored(np.float32([0, 1]))[:2])
+def test_a_launch_that_stores_only_zeros_is_called_vacuous():
+    assert is_vacuous(*half_stored(np.float32([0, 0]))[:2])
+    assert not is_vacuous(*half_stored(np.float32([0, 1]))[:2])
 
 
 def risky(job):
