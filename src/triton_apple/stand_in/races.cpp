@@ -28,7 +28,7 @@ struct Region {
 };
 
 struct Race {
-  unsigned long times, address;
+  unsigned long was_found, address;
   unsigned first_program, second_program;
 };
 
@@ -126,7 +126,9 @@ bool is_ordered(const Access &access) {
 void compare(const Access &earlier, unsigned site, char *address) {
   if (!earlier.program || earlier.program == running || is_ordered(earlier)) return;
   Race &race = races[earlier.site * site_count + site];
-  if (!race.times++) race = {1, (unsigned long)address, earlier.program - 1, running - 1};
+  // Threads come in any order. Of the first program that races, the lowest address is the one that a reader expects.
+  if (!race.was_found || (race.second_program == running - 1 && (unsigned long)address < race.address))
+    race = {true, (unsigned long)address, earlier.program - 1, running - 1};
 }
 
 // The region that holds an address, or `region_count`.

@@ -36,7 +36,7 @@ class Race(NamedTuple):
 
 class _Race(ctypes.Structure):
     _fields_ = (
-        ("times", ctypes.c_ulong),
+        ("was_found", ctypes.c_ulong),
         ("address", ctypes.c_ulong),
         ("first_program", ctypes.c_uint),
         ("second_program", ctypes.c_uint),
@@ -72,7 +72,7 @@ class Watcher:
     def races(self) -> Iterator[Race]:
         """One for each pair of sites."""
         for pair, race in enumerate(self._races if any(bytes(self._races)) else ()):
-            if race.times:
+            if race.was_found:
                 first, second = divmod(pair, self._site_count)
                 programs = self._program(race.first_program), self._program(race.second_program)
                 yield Race(Access(first, programs[0]), Access(second, programs[1]), race.address)
