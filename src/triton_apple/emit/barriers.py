@@ -59,19 +59,23 @@ class _Walk:
 
     def _before(self, access: Access, state: State) -> tuple[str, State]:
         """The barrier that `access` needs, if any, and what is still pending after that."""
-        clashes = [each for each in state if each.action != access.action or access.action == "write"]
         if access.action == EVERYTHING or (self.plain and access.buffers):
             return FULL_BARRIER, frozenset()
-        if any(each.buffer in access.buffers for each in clashes):
+        # Two reads may happen in either order, and so may two atomics of one kind whose results are not used.
+        hazards = [each for each in state if each.action != access.action or access.action == "write"]
+        if any(each.buffer in access.buffers for each in hazards):
             if SCRATCH in access.buffers:
                 return THREADGROUP_BARRIER, frozenset(each for each in state if each.buffer != SCRATCH)
             return FULL_BARRIER, frozenset()
-        if access.buffers - {SCRATCH} and any(e.buffer != SCRATCH and not e.fenced_if_overlapping for e in clashes):
-            return IF_OVERLAPPING, frozenset(e._replace(fenced_if_overlapping=True) for e in state)
+        uses_device_memory = bool(access.buffers - {SCRATCH})
+        in_other_buffers = [each for each in hazards if each.buffer != SCRATCH and not each.fenced_if_overlapping]
+        if uses_device_memory and in_other_buffers:
+            return IF_OVERLAPPING, frozenset(each._replace(fenced_if_overlapping=True) for each in state)
         return "", state
 
 
 def _before_a_break(body: list[Statement]) -> Iterator[_Pending]:
+    """A loop that is left in the middle never reaches the barriers after that point."""
     marker = Access(frozenset(), BREAK)
     return _accesses(body[: body.index(marker)] if marker in body else [])
 

@@ -17,10 +17,10 @@ class Element(NamedTuple):
 
 
 def _fp8(name: str, mantissa: int, bias: int, largest: int) -> Element:
-    form = f"{mantissa}, {bias}, {largest}"
-    encode = f"tt_to_fp8({{}}, {form}, {'true' if name.endswith('UZ') else 'false'}, %s)"
-    decode = f"tt_from_fp8({{}}, {form}, {'true' if name.endswith('UZ') else 'false'})"
-    return Element(STORAGE[name], 1, decode, encode % "true", encode % "false")
+    has_one_zero = "true" if name.endswith("UZ") else "false"
+    form = f"{mantissa}, {bias}, {largest}, {has_one_zero}"
+    nearest, toward_zero = (f"tt_to_fp8({{}}, {form}, {to_nearest})" for to_nearest in ("true", "false"))
+    return Element(STORAGE[name], 1, f"tt_from_fp8({{}}, {form})", nearest, toward_zero)
 
 
 ELEMENTS = {
@@ -75,7 +75,8 @@ def literal(value: float, element: str) -> str:
     if element == "i1":
         return "true" if value else "false"
     if held.to_float or abs(value) >= 1 << 31:
-        return from_bits(f"{value % 256**held.bytes:#x}u{'l' * (held.bytes == 8)}", element)
+        suffix = "ul" if held.bytes == 8 else "u"
+        return from_bits(f"{value % 256**held.bytes:#x}{suffix}", element)
     number = f"({value})" if value < 0 else str(value)
     return number if element == "i32" else f"({held.msl}){number}"
 
@@ -87,7 +88,8 @@ def _float_literal(value: float) -> str:
     (single,) = struct.unpack("<f", packed)
     if not math.isfinite(single) or 0 < abs(single) < 2.0**-126:
         return f"as_type<float>({int.from_bytes(packed, 'little'):#x}u)"
-    text = f"{float(f'{single:.9g}')!r}f"
+    shortest = float(f"{single:.9g}")  # nine digits tell any two float32 values apart
+    text = f"{shortest!r}f"
     return f"({text})" if text.startswith("-") else text
 
 
@@ -107,7 +109,8 @@ class Operand(NamedTuple):
         if view == "s" and held.bytes < 4:
             return f"(-(int){self.text})" if self.element == "i1" else f"(int){self.text}"
         if view == "u":
-            return f"{'(uint)' * (held.bytes < 4)}{bits_of(self.text, self.element)}"
+            widen = "(uint)" if held.bytes < 4 else ""
+            return widen + bits_of(self.text, self.element)
         if view == "bits":
             return "1" if self.element == "i1" else str(8 * held.bytes)
         return self.text

@@ -203,7 +203,8 @@ class Emitter:
 
     def emit_for(self, op: Op) -> None:
         low, high, step = map(self._scalar, control_operands(op))
-        (counter, *carried), variables = op.body.arguments, self._variables(carried_values(op))
+        counter, *carried = op.body.arguments
+        variables = self._variables(carried_values(op))
         kind = msl(counter.type.element)
         with self.source.writing("", counter.name):
             name = self.source.name("i")
@@ -220,7 +221,9 @@ class Emitter:
         self._read(op.results, variables)
 
     def emit_while(self, op: Op) -> None:
-        (test, body), variables = op.blocks, self._variables(carried_values(op))
+        test, body = op.blocks
+        variables = self._variables(carried_values(op))
+        # The first variables enter the test. The others pass from it to the body, or out of the loop.
         tested, passed = variables[: len(op.operands)], variables[len(op.operands) :]
         self._assign(tested, op.operands)
         with self.watchdog.loop(op):

@@ -18,11 +18,12 @@ def fetch(source: Source, tile: Tile, layout: Layout, index: Callable[[str], str
     held, size = ELEMENTS[tile.element], 1 << tile.layout.bits
     piece = min(size, PIECE_BYTES // held.bytes)
     kind = STORAGE.get(tile.element, held.msl)
-    scratch = source.scratch(kind, (piece + (piece - 1) // 32) * held.bytes)
+    gaps = (piece - 1) // 32
+    scratch = source.scratch(kind, (piece + gaps) * held.bytes)
     result = source.declare(tile.element, layout)
 
     def locate(element: str, number: str) -> tuple[str, str]:
-        """A gap after each 32 elements spreads a column over the memory's banks."""
+        """An element's place, and whether it is in this piece. A gap after each 32 spreads a column over the banks."""
         whole = source.let("uint", element)
         within = whole if piece == size else f"({whole} & {piece - 1})"
         place = f"{scratch}[{within} + ({within} >> 5)]" if piece > 32 else f"{scratch}[{within}]"

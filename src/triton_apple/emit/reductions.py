@@ -6,7 +6,7 @@ threads that hold copies of a result hold the same bits.
 
 from collections.abc import Callable, Sequence
 
-from triton_apple.analysis.bits import joined, moved_bits, surviving
+from triton_apple.analysis.bits import moved_bits, surviving
 from triton_apple.analysis.layout import LANE_BITS, THREAD, Layout
 from triton_apple.emit import exchange
 from triton_apple.emit.elements import msl
@@ -30,11 +30,12 @@ def reduce(source: Source, tiles: list[Tile], axis: range, combine: Combine, com
     final = tiles[0].layout.without(axis)
 
     def remaining() -> range:
+        """The bits of the axis that have yet to be combined. Each step drops some."""
         return range(axis.start, axis.start + tiles[0].layout.bits - outer)
 
     while remaining():
         layout = tiles[0].layout
-        holders = [i for i, bit in enumerate(layout.threads) if bit in remaining()]
+        holders = [i for i, bit in enumerate(layout.threads) if bit in remaining()]  # bits of the thread's index
         builtin = ACROSS_LANES.get((combiner or "", tiles[0].element))
         if any(bit in remaining() for bit in layout.registers):
             tiles = _through_registers(source, tiles, remaining(), combine)
@@ -51,10 +52,16 @@ def reduce(source: Source, tiles: list[Tile], axis: range, combine: Combine, com
 
 
 def _store(source: Source, targets: Sequence[str], tiles: Sequence[Tile], values: Sequence[str]) -> None:
+    """Assigns all at once. `tiles` only give the types."""
     if len(values) > 1:  # one may be another's target
         values = [source.let(msl(tile.element), value) for tile, value in zip(tiles, values, strict=True)]
     for target, value in zip(targets, values, strict=True):
         source.line(f"{target} = {value};")
+
+
+def _without_bits(register: str, layout: Layout, dropped: list[int]) -> str:
+    """MSL for a register's number in the smaller tile that lacks some of its bits."""
+    return moved_bits(register, enumerate(surviving(len(layout.registers), dropped)))
 
 
 def _through_registers(source: Source, tiles: list[Tile], axis: range, combine: Combine) -> list[Tile]:
@@ -62,7 +69,7 @@ def _through_registers(source: Source, tiles: list[Tile], axis: range, combine: 
     along = [i for i, bit in enumerate(layout.registers) if bit in axis]
     results = [source.declare(tile.element, layout.without([layout.registers[i] for i in along])) for tile in tiles]
     with source.repeat(layout.register_count) as register:
-        totals = at(results, moved_bits(register, enumerate(surviving(len(layout.registers), along))))
+        totals = at(results, _without_bits(register, layout, along))
         with source.when(f"({register} & {sum(1 << i for i in along)}) == 0"):
             _store(source, totals, tiles, at(tiles, register))
         with source.nest("else"):
@@ -93,12 +100,8 @@ def _with_partner(source: Source, tiles: list[Tile], thread_bit: int, combine: C
     smaller = layout.without([combined_bit])
     results = [source.declare(tile.element, smaller) for tile in tiles]
     with source.repeat(layout.register_count) as register:
-        _store(
-            source,
-            at(results, register),
-            tiles,
-            combine(_ordered(source, tiles, others, register, _is_later(thread_bit))),
-        )
+        both = _ordered(source, tiles, others, register, _is_later(thread_bit))
+        _store(source, at(results, register), tiles, combine(both))
     return results
 
 
@@ -106,9 +109,8 @@ def _onto_lanes(layout: Layout, axis: range) -> Layout:
     """Gives the axis' highest bits to the lanes that hold only copies by now, and its others to registers."""
     spare = [i for i, bit in enumerate(layout.threads[:LANE_BITS]) if bit is None][: len(axis)]
     given = dict(zip(spare, axis[len(axis) - len(spare) :], strict=True))
-    return Layout(
-        layout.bits, tuple(given.get(i, None if bit in axis else bit) for i, bit in enumerate(layout.threads))
-    )
+    off_the_axis = (None if bit in axis else bit for bit in layout.threads)
+    return Layout(layout.bits, tuple(given.get(i, bit) for i, bit in enumerate(off_the_axis)))
 
 
 def _without_copies(layout: Layout, axis: range) -> Layout:
@@ -118,7 +120,10 @@ def _without_copies(layout: Layout, axis: range) -> Layout:
 
 
 def scan(source: Source, tiles: list[Tile], axis: range, combine: Combine, backwards: bool) -> list[Tile]:
-    """The layout must be in order along the axis."""
+    """The layout must be in order along the axis, so that each thread holds one unbroken stretch of it.
+
+    Each thread scans its own stretch, learns the total of all earlier stretches, and combines that with each element.
+    """
     layout = tiles[0].layout
     along = [i for i, bit in enumerate(layout.registers) if bit in axis]
     mask = sum(1 << i for i in along)
@@ -133,12 +138,13 @@ def scan(source: Source, tiles: list[Tile], axis: range, combine: Combine, backw
     if not holders:
         return results
 
+    # The last element of a scanned stretch is its total.
     stretches = [layout.registers[i] for i in along]
     last = 0 if backwards else sum(1 << bit for bit in stretches)
     totals = [source.copy(tile.sliced(stretches, fixed=last)) for tile in results]
     before, has_before = _totals_before(source, totals, holders, combine, backwards)
     with source.when(has_before), source.repeat(layout.register_count) as register:
-        stretch = joined(moved_bits(register, enumerate(surviving(len(layout.registers), along))))
+        stretch = _without_bits(register, layout, along)
         _store(source, at(results, register), tiles, combine([*at(before, stretch), *at(results, register)]))
     return results
 
@@ -157,8 +163,7 @@ def _totals_before(
             with source.nest(f"else if ({is_later})"):
                 _store(source, at(before, register), totals, at(others, register))
             if thread_bit != holders[-1]:
-                _store(
-                    source, at(totals, register), totals, combine(_ordered(source, totals, others, register, is_later))
-                )
+                both = _ordered(source, totals, others, register, is_later)
+                _store(source, at(totals, register), totals, combine(both))
         source.line(f"{has_before} = {has_before} || {is_later};")
     return before, has_before

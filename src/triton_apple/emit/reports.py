@@ -45,9 +45,8 @@ class Reports(list[Report]):
         ):
             self._record_failure(layout.index(register))
         if in_step:  # threads must leave together, or those that stay would wait at a barrier for ever
-            (everywhere,) = reductions.reduce(
-                source, [holds], range(layout.bits), lambda pair: [" && ".join(pair)], "and"
-            )
+            whole_tile = range(layout.bits)
+            (everywhere,) = reductions.reduce(source, [holds], whole_tile, lambda pair: [" && ".join(pair)], "and")
             source.line(f"if (!{everywhere['0']}) return;")
 
     def give_up_waiting(self, loop: Op) -> None:

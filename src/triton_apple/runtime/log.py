@@ -76,13 +76,16 @@ def _records(words: Sequence[int], reports: Sequence[Report]) -> Iterator[Record
 
 def _in_order(records: Sequence[Record]) -> list[Record]:
     """Threads write in any order. This sorts by program, by the start of each call, and by element."""
-    seen: collections.Counter[tuple[Any, ...]] = collections.Counter()
+    times_seen: collections.Counter[tuple[Any, ...]] = collections.Counter()
     starts: dict[tuple[Any, ...], int] = {}
     keys = []
     for position, record in enumerate(records):
-        seen[record[:3]] += 1
-        call = record.program, record.report, seen[record[:3]]
-        keys.append((record.program[::-1], starts.setdefault(call, position), record.element))
+        # A call in a loop writes each element once on each trip. So the nth record of an element is of the nth call.
+        element = record.program, record.report, record.element
+        times_seen[element] += 1
+        call = record.program, record.report, times_seen[element]
+        x, y, z = record.program
+        keys.append((z, y, x, starts.setdefault(call, position), record.element))
     return [record for _, record in sorted(zip(keys, records, strict=True))]
 
 
