@@ -18,7 +18,10 @@ EDITS = (
     (r"^import scipy\.stats$", ""),
     (r"\bscipy\.stats\.", 'pytest.importorskip("scipy.stats").'),
 )
-CPU_EDITS = ((r"""\b(device ?= ?)["']cuda["']""", r'\1"cpu"'),)
+CPU_EDITS = (
+    (r"with torch\.cuda\.device\(.*\):", "if True:"),
+    (r"""\b(device ?= ?)["']cuda["']""", r'\1"cpu"'),
+)
 
 
 class NoTests(Exception):

@@ -104,6 +104,8 @@ def calls_bessel(x):
     ids=lambda value: getattr(value, "__name__", ""),
 )
 def test_it_is_refused_at_its_line(kernel, cause):
+    if kernel is loads_pointers and not triton.__version__.startswith("3.8"):
+        pytest.skip("from Triton 3.9, the front end itself refuses a pointer to a pointer")
     lines, first = inspect.getsourcelines(kernel.fn)
     line = first + next(i for i, text in enumerate(lines) if "# here" in text)
     with pytest.raises(Unsupported, match=cause) as refusal:
