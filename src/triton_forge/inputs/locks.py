@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -33,6 +33,8 @@ class Locked:
     size: NonNegativeInt
     # As conda-forge's index gives them. It corrects them after a package is built, so the file's own may be wrong.
     depends: tuple[str, ...]
+    # The repository and commit that a second-hand record was read from. Empty if it came from conda-forge's index.
+    provenance: str = field(default="", metadata={"alias": "from"})
 
     @property
     def subdir(self) -> str:
@@ -71,10 +73,14 @@ class Lock:
 
 
 def path_of(project: Project, environment: Environment) -> Path:
-    name = f"{environment.name}.{environment.platform.name}.toml"
-    shipped = project.root / "locks" / name
-    # An installed triton-forge cannot write into itself, and keeps new locks where they travel with the store.
-    return project.store / "solved" / name if project.root == BUNDLED and not shipped.exists() else shipped
+    shipped = _shipped(project, environment)
+    # An installed triton-forge cannot write into itself, and keeps what it solves where that travels with the store.
+    is_elsewhere = project.root == BUNDLED and not _covers(shipped, environment)
+    return project.store / "solved" / shipped.name if is_elsewhere else shipped
+
+
+def _shipped(project: Project, environment: Environment) -> Path:
+    return project.root / "locks" / f"{environment.name}.{environment.platform.name}.toml"
 
 
 def read(path: Path) -> Lock:
@@ -89,7 +95,8 @@ def load(project: Project, environment: Environment, solve: bool = True) -> Lock
     With `solve`, an environment that never had a lock gets one now, and one that has come to need more gains that.
     """
     path = path_of(project, environment)
-    lock = read(path) if path.exists() else Lock(FORMAT, environment.platform.name, (), ())
+    start = path if path.exists() else _shipped(project, environment)
+    lock = read(start) if start.exists() else Lock(FORMAT, environment.platform.name, (), ())
     if not set(lock.specs) <= set(environment.specs):
         raise ForgeError(
             f"{path} was solved for other pins ({', '.join(sorted(set(environment.specs) ^ set(lock.specs)))})",
@@ -106,7 +113,10 @@ def load(project: Project, environment: Environment, solve: bool = True) -> Lock
 
 
 def is_complete(project: Project, environment: Environment) -> bool:
-    path = path_of(project, environment)
+    return _covers(path_of(project, environment), environment)
+
+
+def _covers(path: Path, environment: Environment) -> bool:
     return path.exists() and set(read(path).specs) == set(environment.specs)
 
 
@@ -131,7 +141,9 @@ def update(project: Project, environment: Environment, keep: Sequence[Locked] = 
 def dump(lock: Lock) -> str:
     """One line for each package, so that a diff shows what moved."""
     head = tables.encode(lock)
-    rows = [f"  {inline(package)}," for package in head.pop("package")]
+    # With no empty `from`, a lock that is all first-hand also opens in the releases that do not know that key.
+    packages = ({key: value for key, value in each.items() if value != ""} for each in head.pop("package"))
+    rows = [f"  {inline(package)}," for package in packages]
     return "\n".join(["# Written by `triton-forge lock`.", *_pairs(head), "package = [", *rows, "]", ""])
 
 
