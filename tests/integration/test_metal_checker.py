@@ -49,11 +49,11 @@ def test_the_checks_pass(forge, dist, monkeypatch, tmp_path_factory, subject):
     monkeypatch.setenv("TRITON_MPS_DEVICE", "cpu")
     monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.getbasetemp() / "bytecode"))
     done = installed.python(forge)("-m", "pytest", CHECKS / f"check_{subject}.py", capture_output=True, text=True)
-    assert done.returncode == 0 and "skipped" not in done.stdout, done.stdout + done.stderr
+    assert done.returncode == 0 and " skipped" not in done.stdout, done.stdout + done.stderr
 
 
 def test_bounds_are_checked_on_the_gpu_too(macs):
-    assert "skipped" not in macs.run(Mac(), "-m", "pytest", CHECKS / "check_bounds.py")[0]
+    assert " skipped" not in macs.run(Mac(), "-m", "pytest", CHECKS / "check_bounds.py")[0]
 
 
 def test_the_manuals_bug_is_found_and_its_fix_passes(check, project, tmp_path):

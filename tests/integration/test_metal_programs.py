@@ -67,17 +67,17 @@ def command(mps_python):
 @pytest.mark.parametrize("subject", ["device", "portability", "safety", "compile"])
 def test_the_checks_pass(macs, subject):
     output, _ = macs.run(Mac(), "-m", "pytest", CHECKS / f"check_{subject}.py")
-    assert "skipped" not in output
+    assert " skipped" not in output
 
 
 def test_portable_code_runs_on_the_cpu_too(macs, mps_python, tmp_path):
     variables = {**macs.variables, "HOME": tmp_path, "TRITON_MPS_DEVICE": "cpu"}
-    assert "skipped" not in output_of(mps_python, "-m", "pytest", CHECKS / "check_portability.py", **variables)
+    assert " skipped" not in output_of(mps_python, "-m", "pytest", CHECKS / "check_portability.py", **variables)
 
 
 def test_code_for_cuda_runs_on_mps_and_on_the_cpu(macs, mps_python, command, tmp_path):
     arguments = command, "run", "-m", "pytest", CHECKS / "check_cuda.py"
-    assert "skipped" not in macs.run(Mac(), *arguments)[0]
+    assert " skipped" not in macs.run(Mac(), *arguments)[0]
     assert "2 skipped" in output_of(mps_python, *arguments, **macs.variables, HOME=tmp_path, TRITON_MPS_DEVICE="cpu")
 
 

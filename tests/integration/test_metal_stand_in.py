@@ -185,15 +185,22 @@ def test_the_kernels_side_and_the_switch_assemble_for_macos(clang_on_exchange, t
     assert b"section$start$__DATA$stand_in_shared" in (tmp_path / "main.o").read_bytes()
 
 
-def test_fibers_switch_on_arm(clang_on_exchange, forge, tool_env, tmp_path):
+def test_fibers_switch_and_subnormals_flush_on_arm(clang_on_exchange, forge, tool_env, tmp_path):
     arm = TARGETS["linux-aarch64"]
     (tmp_path / "run.cpp").write_text("""#include "scheduler.cpp"
 extern Kernel stand_in_kernel_k;
 int main() {
   int out[64];
   void *buffers[] = {out};
-  fputs(stand_in_launch(&stand_in_kernel_k, buffers, 2, 1, 1, 64, true, Order::shuffle, 1), stdout);
+  const Extent whole = {(unsigned long)out, (unsigned long)(out + 64)};
+  fputs(stand_in_launch(&stand_in_kernel_k, buffers, &whole, 1, 2, 1, 1, 64, true, Order::shuffle, 1), stdout);
   for (int value : out) printf("%d ", value);
+  volatile float small = 1e-30f, product;
+  {
+    const subnormals::Flushing flushing;
+    product = small * 1e-10f;
+  }
+  printf("%.0e %.0e", product, small * 1e-10f);
 }""")
     cc = tool_env(f"cc-{arm.name}")
     target = [f"--target={arm.triple}", f"--sysroot={cc / arm.triple / 'sysroot'}", "-O2"]
@@ -201,4 +208,4 @@ int main() {
     subprocess.run([cc / f"bin/{arm.triple}-gcc", "main.o", "run.o", "-pthread", "-o", "run"], cwd=tmp_path, check=True)
     machine = smoke.machine(forge, arm, host_target())
     output = subprocess.check_output(machine.command(tmp_path / "run"), env=machine.environment, text=True)
-    assert output.split() == list(map(str, EXCHANGED))
+    assert output.split() == [*map(str, EXCHANGED), "0e+00", "1e-40"]
