@@ -12,6 +12,7 @@ USUAL_FORM = "look for MLIR's usual form in TTIR, which the portable core does n
 NVIDIAS_FEATURES = "use PTX, a cooperative grid or CUDA's memory"
 FUNCTIONS = "need a float64 function or a Bessel function"
 SUBNORMALS = "need a subnormal result"
+OVERRUNS = "write past the end of a tensor, which the stand-in reports"
 TOO_LARGE = "are too large for the stand-in"
 ROUNDING = "miss a dot's tolerance in one element"
 
@@ -32,6 +33,7 @@ EXPECTED = (
     (FUNCTIONS, ".*", r"Metal has no fp64, and this function|library function \w+\(f64"),
     (FUNCTIONS, "test_bessel", r"is not available on Metal"),
     (SUBNORMALS, r"test_typeconvert_upcast\[bfloat16-float32]", r"at: assert.torch.equal"),
+    (OVERRUNS, r"test_int_annotation|test_constexpr\[.*64]", r"would have written outside its tensors"),
     (TOO_LARGE, "test_typeconvert_downcast|test_load_store_same_ptr", r"seconds on the stand-in"),
     (ROUNDING, "test_scaled_dot|test_tensor_descriptor_reshape_matmul", r"Mismatched elements: 1 / \d{4}"),
 )
