@@ -35,8 +35,7 @@ def _cloned(arguments: list[Any]) -> list[Any]:
     return [each.detach().clone() if isinstance(each, torch.Tensor) else each for each in arguments]
 
 
-def record(workload: Callable[[], object]) -> Launch:
-    """The first kernel that it launches."""
+def record(workload: Callable[[], object]) -> list[Launch]:
     launches, run = [], triton.JITFunction.run
 
     def recording(function: Any, *args: Any, grid: tuple[int, ...], **kwargs: Any) -> Any:
@@ -47,7 +46,7 @@ def record(workload: Callable[[], object]) -> Launch:
 
     with mock.patch.object(triton.JITFunction, "run", recording):
         workload()
-    return launches[0]
+    return launches
 
 
 def to_msl(launch: Launch, backend: str, options: dict[str, Any]) -> tuple[str, int]:
@@ -80,9 +79,18 @@ def compare(launch: Launch, backend: str, options: dict[str, Any], expected: lis
 
 
 def _agree(got: torch.Tensor, wanted: torch.Tensor) -> bool:
-    tolerance = TOLERANCES.get(wanted.dtype, 0)
-    floor = tolerance * float(wanted.float().nan_to_num().abs().mean())
-    return bool(torch.allclose(got, wanted, rtol=tolerance, atol=floor, equal_nan=True))
+    """Floats are compared with the size of the whole tensor, as terms that cancel leave their rounding behind."""
+    if not wanted.is_floating_point():
+        return bool(torch.equal(got, wanted))
+    tolerance, error, size = TOLERANCES[wanted.dtype], got.double() - wanted.double(), wanted.double()
+    return bool(error.abs().max() <= tolerance * size.abs().max() and error.norm() <= tolerance * size.norm())
+
+
+def cells(launch: Launch) -> list[str]:
+    expected = launch.fresh()
+    launch.compiled[launch.grid](*expected)
+    native = microseconds(partial(launch.compiled[launch.grid], *launch.fresh()))
+    return [f"{native:.0f} µs", *(compare(launch, *contender, expected, native) for contender in CONTENDERS.values())]
 
 
 def main() -> None:
@@ -90,12 +98,9 @@ def main() -> None:
     print(f"| Kernel | Type | Triton's CUDA | {' | '.join(CONTENDERS)} |\n|---|---|---|{'---|' * len(CONTENDERS)}")
     for dtype in TOLERANCES:
         for name, workload in WORKLOADS.items():
-            launch = record(partial(workload, partial(torch.randn, dtype=dtype, device="cuda"), ROWS))
-            expected = launch.fresh()
-            launch.compiled[launch.grid](*expected)
-            native = microseconds(partial(launch.compiled[launch.grid], *launch.fresh()))
-            cells = [compare(launch, *contender, expected, native) for contender in CONTENDERS.values()]
-            print("|", " | ".join([name, str(dtype).removeprefix("torch."), f"{native:.0f} µs", *cells]), "|")
+            launches = record(partial(workload, partial(torch.randn, dtype=dtype, device="cuda"), ROWS))
+            for title, launch in zip((name, f"{name}, backward")[: len(launches)], launches, strict=True):
+                print("|", " | ".join([title, str(dtype).removeprefix("torch."), *cells(launch)]), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,8 @@ import dataclasses
 from collections.abc import Callable, Collection
 from typing import Literal
 
-from triton_apple.analysis import legality, subnormals, synchronization
+from triton_apple.analysis import fusion as fusing
+from triton_apple.analysis import legality, subnormals, synchronization, vector_tests
 from triton_apple.analysis.axis_info import AxisAnalysis
 from triton_apple.analysis.placement import Placement, thread_count
 from triton_apple.analysis.points_to import PointsTo
@@ -18,7 +19,18 @@ from triton_apple.emit.emitter import Emitter
 from triton_apple.emit.source import Source
 from triton_apple.ir import printer, reader
 from triton_apple.ir.nodes import Op
-from triton_apple.passes import cse, dce, decompose, descriptors, inline, structurize
+from triton_apple.passes import (
+    accumulate,
+    comparisons,
+    cse,
+    dce,
+    decompose,
+    descriptors,
+    inline,
+    offsets,
+    structurize,
+    widen_sums,
+)
 from triton_apple.policy import Policy
 from triton_apple.shader import Parameter, Shader
 
@@ -92,10 +104,14 @@ def _generate(
 ) -> tuple[Shader, list[Site]]:
     kernel = load_kernel(text, dump)
 
-    points_to, axes = PointsTo(kernel), AxisAnalysis(kernel)
+    # What is refused, and what runs in order, is settled before any optimisation, so that both forms agree on it.
+    points_to = PointsTo(kernel)
     order = synchronization.analyse(kernel, points_to).overruled(in_order)
     legality.check(kernel, points_to, order.in_order)
-    threads = thread_count(kernel.body, num_warps)
+    _optimise(kernel, policy, dump)
+
+    points_to, axes = PointsTo(kernel), AxisAnalysis(kernel)
+    threads = thread_count(kernel.body, num_warps, policy)
     placement = Placement(kernel.body, axes, threads, policy, order.reloads)
     if dump:
         dump(
@@ -105,7 +121,9 @@ def _generate(
     source = Source(threads, policy)
     flushing = subnormals.analyse(kernel)
     checked = CheckedMemory(source, kernel, points_to, axes, order, checks == "host") if checks else None
-    emitter = Emitter(source, placement, points_to, axes, order, flushing.kept_by, checked)
+    fused = fusing.analyse(kernel.body, placement, flushing.kept_by) if policy.may_skip_roundings else None
+    tests = vector_tests.analyse(kernel.body, axes) if policy.vector_accesses else None
+    emitter = Emitter(source, placement, points_to, axes, order, flushing.kept_by, checked, fused, tests)
     emitter.kernel(kernel)
     source.check_stack()
     lines = barriers.lines(source.finished(), not policy.omits_barriers)
@@ -124,6 +142,22 @@ def _generate(
         warnings=tuple(dict.fromkeys(flushing.warnings)),
     )
     return shader, list(checked.sites.values()) if checked else []
+
+
+def _optimise(kernel: Op, policy: Policy, dump: Dump | None) -> None:
+    """The passes that only make the kernel quicker."""
+    if policy.scalar_offsets:
+        offsets.carry_scalars(kernel)
+    if policy.simplifies_arithmetic:
+        comparisons.simplify_comparisons(kernel)
+    if policy.fused_arithmetic:
+        accumulate.add_within_dots(kernel)
+    if policy.may_skip_roundings:
+        widen_sums.widen_sums(kernel)
+    cse.fold_and_share(kernel)
+    dce.remove_dead_code(kernel)
+    if dump:
+        dump("optimise", printer.print_function(kernel, printer.where))
 
 
 def _parameters(kernel: Op, points_to: PointsTo) -> tuple[Parameter, ...]:

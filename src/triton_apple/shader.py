@@ -17,6 +17,7 @@ first, holding the bits of its storage type. Word 2 is one more than the number 
 log cannot hide it.
 """
 
+import ctypes
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -38,6 +39,11 @@ FEATURES = (
     "vector_accesses",  # loads and stores of two or four elements at once
     "bfloat_casts",  # the type bfloat
     "float_atomics",  # atomic_float
+    "bfloat_matrices",  # simdgroup_bfloat8x8, without which bf16 factors are widened to float
+    "integer_matrices",  # dots of int8 on matrices of half
+    "fast_functions",  # fast::sqrt and its like, and our own tanh
+    "fused_arithmetic",  # a product and a sum as one fma, a sum as the start of a dot, and narrow sums in float
+    "scalar_offsets",  # addresses as a start that all elements share and an index, and one number round a loop
 )
 
 # The MSL type in which each of TTIR's element types lies in memory. Those that Metal lacks are held as their bits.
@@ -56,6 +62,12 @@ STORAGE = {
     "f8E4M3FNUZ": "uchar",
     "f8E5M2FNUZ": "uchar",
 }
+
+
+def bfloat_bits(value: float) -> int:
+    """How a number lies in memory as bf16. It is rounded to float32 first, and a tie goes to the even neighbour."""
+    bits = ctypes.c_uint32.from_buffer(ctypes.c_float(value)).value
+    return 0x7FC0 if value != value else (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
 
 
 @dataclass(frozen=True)

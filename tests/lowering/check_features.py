@@ -17,13 +17,23 @@ SPELLINGS = {
     "vector_accesses": r"device float[24]",
     "bfloat_casts": r"\(bfloat\)",
     "float_atomics": r"atomic_float",
+    "bfloat_matrices": r"simdgroup_bfloat8x8",
+    "integer_matrices": r"\(int\)tt_sums",
+    "fast_functions": r"fast::",
+    "fused_arithmetic": r"= fma\(-",
+    "scalar_offsets": r"\*\)\(\(device \w+\*\)\(\(device char",
 }
+TAKES_ALONG = {"simd_matrices": {"bfloat_matrices", "integer_matrices"}, "bfloat_casts": {"bfloat_matrices"}}
 
 
 @triton.jit
 def uses_every_feature(a, b, out, totals):
     at = tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32)[None, :]
-    product = tl.dot(tl.load(a + at), tl.load(b + at))
+    left, right = tl.load(a + at), tl.load(b + at)
+    product = tl.dot(left, right)
+    in_bytes = tl.dot(left.to(tl.int8), right.to(tl.int8)).to(tl.float32)
+    in_bf16 = tl.dot(left.to(tl.bfloat16), right.to(tl.bfloat16))
+    product += tl.sqrt(tl.abs(product + in_bytes - 2 * in_bf16))  # which is zero
     tl.store(out + at, (product * 33).to(tl.bfloat16).to(tl.float32))
     tl.atomic_add(totals + tl.arange(0, 32), tl.sum(product, 1))
     tl.atomic_add(totals + 32, tl.sum(tl.load(a + tl.arange(0, 1024))))
@@ -34,7 +44,8 @@ def test_each_feature_can_be_left_out_alone(without):
     a, b = integers(2, 32, 32, dtype=np.float32)
     out, totals = np.empty_like(a), np.zeros(33, np.float32)
     msl = launch(uses_every_feature, a, b, out, totals, without=without).asm["msl"]
-    assert {name for name in FEATURES if not re.search(SPELLINGS[name], msl)} == set(without)
+    missing = {name for name in FEATURES if not re.search(SPELLINGS[name], msl)}
+    assert missing == set(without).union(*(TAKES_ALONG.get(name, ()) for name in without))
     fraction, exponent = np.frexp(a @ b * 33)
     np.testing.assert_array_equal(out, np.ldexp(np.rint(fraction * 256), exponent - 8))
     np.testing.assert_array_equal(totals, [*(a @ b).sum(1), a.sum()])

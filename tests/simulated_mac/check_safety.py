@@ -13,6 +13,7 @@ import triton.language as tl
 from kernels import scale, square_matrix, total, tuned
 from simulated_mps import metal
 
+from triton_apple.checking import checking
 from triton_apple.errors import MPSError
 from triton_apple.runtime.devices import GPUAbortError
 from triton_apple.safety import fallbacks, self_check
@@ -40,7 +41,7 @@ def fault(monkeypatch):
 
 def start_a_new_process():
     self_check.verdict.cache_clear()
-    for kernel in (scale, square_matrix, total):
+    for kernel in (scale, square_matrix, total, logarithm):
         kernel.device_caches.clear()
     metal.compiled.clear()
 
@@ -94,6 +95,11 @@ def test_a_damaged_verdict_is_made_again(tmp_path):
         ("simd_shuffles", "simd_shuffle_xor(", "simd_shuffle_up("),
         ("bfloat_casts", "(bfloat)x", "(bfloat)as_type<float>(as_type<uint>(x) & 0xffff0000u)"),
         ("float_atomics", "atomic_fetch_add_explicit((device atomic_f", "atomic_exchange_explicit((device atomic_f"),
+        ("bfloat_matrices", "as_type<bfloat>(", "(bfloat)("),
+        ("integer_matrices", "+ (uint)(int)tt_sums", "+ (uint)(int)(half)tt_sums"),
+        ("fast_functions", "fast::sqrt(x)", "x * fast::rsqrt(x)"),
+        ("fused_arithmetic", "= fma(-", "= fma("),
+        ("scalar_offsets", "= (long)(32);", "= (long)(16);"),
     ],
 )
 def test_only_the_feature_that_gives_wrong_numbers_is_turned_off(fault, feature, right, wrong):
@@ -128,6 +134,19 @@ def test_a_fault_with_no_cure_refuses_only_the_kernels_that_could_meet_it(fault)
     assert sum_of_256() == 256
     with pytest.raises(MPSError, match=r"got log\(abs\(x\)\) wrong in the self-check, and logarithm may depend on it"):
         logarithm[(1,)](torch.ones(1, device="mps"))
+
+
+def test_the_checker_refuses_what_an_ordinary_launch_refuses(fault):
+    fault("miscompile", lambda source: source.replace("precise::log(", "precise::log2("))
+    with pytest.raises(MPSError, match="wrong in the self-check"), checking():
+        logarithm[(1,)](torch.ones(1, device="mps"))
+
+
+def test_a_kernel_whose_checked_form_apple_cannot_build_still_runs(unchecked, fault):
+    fault("pipeline_error", lambda source: "tt_allow" in source and "internal error")
+    with checking(raises=False) as findings:
+        assert sum_of_256() == 256
+    assert [each.kind for each in findings] == ["unchecked"]
 
 
 @pytest.mark.parametrize(("is_macos_15", "warns"), [(False, True), (True, False)])

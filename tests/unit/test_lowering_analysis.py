@@ -170,7 +170,8 @@ def test_the_header_counts_what_is_in_the_body():
 def test_each_step_is_dumped_in_order():
     dumps = {}
     text.shader(TWO_LAYOUTS, dump=dumps.__setitem__)
-    assert list(dumps) == ["read", "structurize", "inline", "descriptors", "decompose", "cse", "dce", "placement"]
+    passes = ["descriptors", "decompose", "cse", "dce", "optimise"]
+    assert list(dumps) == ["read", "structurize", "inline", *passes, "placement"]
     assert re.search(r"%b = tt.load .* // kernel.py:19 <registers .*> -> <registers .*>", dumps["placement"])
 
 

@@ -32,7 +32,7 @@ MODULES = {
     ),
     "codegen.barriers": _in("emit.barriers", "THREADGROUP_BARRIER FULL_BARRIER EVERYTHING BREAK State lines"),
     "codegen.buffers": _in(CHANGED, "Buffers"),
-    "codegen.dots": _in("emit.dots", "GAP MOST_UNROLLED_SLICES dot"),
+    "codegen.dots": _in("emit.dots", "dot") | _in("emit.staging", "GAP MOST_UNROLLED_SLICES"),
     "codegen.elements": _in("emit.elements", "Element ELEMENTS UNSIGNED msl bits_of from_bits literal Operand"),
     "codegen.emitter": _in("emit.emitter", "Variable") | _in(CHANGED, "Emitter RULES CONTROL_RULES has_rule"),
     "codegen.exchange": _in(
@@ -47,7 +47,9 @@ MODULES = {
     "codegen.math_library": _in("emit.math_library", "Function FUNCTIONS ALIASES find function_for"),
     "codegen.memory": _in("emit.memory", "RELAXED NATIVE_ATOMICS UPDATES FLOAT_UPDATES") | _in(CHANGED, "Memory"),
     "codegen.placement": (
-        _in("analysis.placement", "FRAGMENT MOST_MATRIX_EDGES thread_count commutative_combiner")
+        _in("analysis.placement", "thread_count commutative_combiner")
+        | _in("analysis.layout", "FRAGMENT")
+        | _in("analysis.matrices", "MOST_MATRIX_EDGES")
         | _in("analysis.placement", MOST_SLOTS="MOST_REGISTERS")
         | _in(CHANGED, "COMMUTATIVE Hold Leaning mask_of Placement")
     ),

@@ -10,7 +10,11 @@ wrong numbers.
 
 from __future__ import annotations
 
+import copy
+import dataclasses
 import math
+from collections import ChainMap
+from collections.abc import Collection, MutableMapping, Sequence
 from typing import NamedTuple
 
 from triton_apple.analysis.bits import axis_bits, log2
@@ -52,7 +56,7 @@ class AxisInfo(NamedTuple):
 
 class AxisAnalysis:
     def __init__(self, kernel: Op) -> None:
-        self._known: dict[Value, AxisInfo] = {}
+        self._known: MutableMapping[Value, AxisInfo] = {}
         for argument, divisibility in zip(kernel.body.arguments, kernel.attributes["divisibility"], strict=True):
             unit = element_bytes(argument.type.pointee) if argument.type.target else 1
             self._known[argument] = AxisInfo(_divisor(max(1, divisibility // unit)), ())
@@ -79,6 +83,17 @@ class AxisAnalysis:
             return None
         whole = mask is None or self.of(mask).axes[axis].stride == 0
         return axis if whole and self.of(pointers).axes[axis] == Axis(1, RUN) else None
+
+    def supposing(self, facts: Collection[Value | Op], ops: Sequence[Op]) -> AxisAnalysis:
+        """What would be known after `ops`, given some facts: scalars that RUN divides, and remainders of a dividend
+        that is not negative by a divisor that is not 0."""
+        supposed = copy.copy(self)
+        supposed._known = ChainMap({each: AxisInfo(RUN, ()) for each in facts if isinstance(each, Value)}, self._known)
+        for op in ops:
+            # Such a remainder takes the same multiple of its divisor from all of an aligned run.
+            like = dataclasses.replace(op, name="arith.subi") if op in facts else op
+            supposed._known[op.result] = _transfer(like, [supposed.of(each) for each in op.operands])
+        return supposed
 
     def _visit(self, block: Block) -> None:
         for op in block.ops:

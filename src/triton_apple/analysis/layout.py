@@ -70,9 +70,18 @@ class Layout:
 
     def field(self, register: str, bits: Sequence[int]) -> str:
         """MSL for some bits of the index of the element in a register, packed together."""
-        place = {bit: i for i, bit in enumerate(bits)}.get
-        from_thread = moved_bits(THREAD, ((i, place(bit)) for i, bit in enumerate(self.threads) if bit is not None))
-        return joined(from_thread, moved_bits(register, enumerate(map(place, self.registers))))
+        return joined(self.thread_field(bits), self.register_field(register, bits))
+
+    def thread_field(self, bits: Sequence[int]) -> str:
+        """The part of a field that the thread decides."""
+        return moved_bits(THREAD, ((i, bits.index(bit)) for i, bit in enumerate(self.threads) if bit in bits))
+
+    def register_field(self, register: str, bits: Sequence[int]) -> str:
+        """The rest of it."""
+        return moved_bits(register, ((i, bits.index(bit)) for i, bit in enumerate(self.registers) if bit in bits))
+
+    def register_of(self, element: int) -> int:
+        return sum((element >> bit & 1) << i for i, bit in enumerate(self.registers))
 
     def index(self, register: str) -> str:
         return self.field(register, range(self.bits))
@@ -126,8 +135,9 @@ def matrix(shape: Sequence[int], threads: int, rows_first: bool) -> Layout:
         row 2     4     5    12    13
         row 3     6     7    14    15       and rows 4 to 7 likewise, from lane 16
 
-    SIMD groups take squarish parts, which need the fewest loads. With `rows_first` they take whole rows, so that a
-    reduction along a row stays inside one group, and products of different widths agree on who holds a row.
+    A SIMD group takes two rows of fragments where it can, and so 16 rows by 64 columns of a large tile: the shape
+    that was quickest in every type on an M4. With `rows_first` groups take whole rows, so that a reduction along a row
+    stays inside one group, and products of different widths agree on who holds a row.
     """
     columns, rows = list(axis_bits(shape, -1)), list(axis_bits(shape, -2))
     bits = sum(map(log2, shape))
@@ -136,6 +146,6 @@ def matrix(shape: Sequence[int], threads: int, rows_first: bool) -> Layout:
     # The bits that remain number the fragments. Groups take the highest first.
     columns, rows = columns[log2(FRAGMENT) :], rows[log2(FRAGMENT) :]
     while columns or rows:
-        splits_rows = rows and (rows_first or len(rows) >= len(columns))
+        splits_rows = rows and (rows_first or len(rows) > 1 or len(columns) <= 1)
         groups.append(rows.pop() if splits_rows else columns.pop())
     return Layout.of(bits, threads, [*lanes, *groups])

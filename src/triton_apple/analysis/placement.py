@@ -22,15 +22,16 @@ from typing import NamedTuple
 from triton_apple.analysis import layout as layouts
 from triton_apple.analysis.axis_info import RUN, AxisAnalysis
 from triton_apple.analysis.bits import axis_bits, inverse, log2
-from triton_apple.analysis.layout import FRAGMENT, LANE_BITS, Layout
+from triton_apple.analysis.layout import LANE_BITS, Layout
+from triton_apple.analysis.matrices import Matrices, has_slow_grid
+from triton_apple.ir.combiners import chooses_symmetrically, sole_operation
 from triton_apple.ir.control_flow import CarriedValue, carried_values, control_operands
-from triton_apple.ir.nodes import FLOAT64, Block, Op, Value
+from triton_apple.ir.nodes import Block, Op, Value
 from triton_apple.ir.operations import CONTROL_FLOW, TERMINATORS, VIEWS, LayoutRule
 from triton_apple.policy import Policy
 from triton_apple.shader import MAX_THREADS
 
 MOST_REGISTERS = 32  # more threads are used before a thread holds more elements of one tile
-MOST_MATRIX_EDGES = 512  # rows and columns of all batches, so that one fragment's depth fits in threadgroup memory
 SMALL_SHARE = 8  # a load is cheap enough to repeat if the kernel's largest tile is this many times its size
 
 
@@ -58,20 +59,20 @@ def _largest_tile(body: Block) -> int:
     return max((value.type.size for op in body.walk() for value in op.results), default=1)
 
 
-def thread_count(body: Block, num_warps: int) -> int:
+def thread_count(body: Block, num_warps: int, policy: Policy | None = None) -> int:
     largest = _largest_tile(body)
     wanted = max(num_warps << LANE_BITS, largest // MOST_REGISTERS)
-    return max(1 << LANE_BITS, min(wanted, largest, MAX_THREADS))
+    threads = max(1 << LANE_BITS, min(wanted, largest, MAX_THREADS))
+    dots = (op for op in body.walk() if op.name == "tt.dot")
+    if any(has_slow_grid(dot, threads, policy or Policy()) for dot in dots):
+        return min(2 * threads, MAX_THREADS)
+    return threads
 
 
 def commutative_combiner(reduction: Op) -> str | None:
     """The one operation that a reduction applies, if the order of its operands does not matter."""
-    body = reduction.body
-    if len(body.ops) != 2:
-        return None
-    combiner = body.ops[0]
-    is_whole_function = set(combiner.operands) == set(body.arguments) and body.yielded == combiner.results
-    return combiner.name if is_whole_function and combiner.definition.commutes else None
+    combiner = sole_operation(reduction.body)
+    return combiner.name if combiner and combiner.definition.commutes else None
 
 
 class Placement:
@@ -83,11 +84,12 @@ class Placement:
         self._axes, self._threads, self._policy, self._once = axes, threads, policy, once
         ops = list(body.walk())
         self._largest = _largest_tile(body)
-        self._chains_dots = sum(op.name == "tt.dot" for op in ops) > 1
+        self._matrices = Matrices(body, threads, policy)
         # One width for the whole kernel, so that tiles of one shape meet without a conversion.
         large = (op for op in ops if op.name in ("tt.load", "tt.store") and not self._is_small(op.operand("pointer")))
         has_vectors = any(axes.vector_axis(op.operand("pointer"), op.optional("mask")) is not None for op in large)
-        self._width = RUN if has_vectors and policy.propagates_layouts else 1
+        # A dot's loads may turn out to be vectors as the kernel runs: see vector_tests.py.
+        self._width = RUN if (has_vectors or self._matrices.results) and policy.propagates_layouts else 1
 
         self._preferred: dict[Value, Preference] = {}
         self._assigned: dict[Value, Layout] = {}
@@ -118,10 +120,7 @@ class Placement:
         return [Instance(each, self._all_in(op, each)) for each in self.computed_in(op.result)]
 
     def uses_matrices(self, dot: Op) -> bool:
-        left, right, total = (each.type for each in dot.operands)
-        depth = left.shape[-1]
-        fits = min(*total.shape[-2:], depth) >= FRAGMENT and (left.size + right.size) // depth <= MOST_MATRIX_EDGES
-        return fits and total.is_float and total.element != FLOAT64 and self._policy.simd_matrices
+        return dot in self._matrices.results
 
     def note(self, op: Op) -> str:
         """For a dump: the layouts in which each tile that `op` gives is computed, and those it is converted to."""
@@ -203,6 +202,8 @@ class Placement:
         has_assigned_operand = given is not None and given.priority > Priority.FREE
         if given and has_assigned_operand and _coalesces(given.layout, axis_bits(shape, axis)):
             layout = given.layout
+        elif not has_assigned_operand:
+            layout = self._matrices.loads.get(op, layout)
         if op.name != "tt.load":
             self._compute_once(op, self._all_in(op, layout), layout)
             return
@@ -212,7 +213,7 @@ class Placement:
     def _dot(self, op: Op) -> None:
         left, right, _ = self._as_given(op)
         if self.uses_matrices(op):
-            layout = layouts.matrix(op.result.type.shape, self._threads, rows_first=self._chains_dots)
+            layout, left = self._matrices.results[op], self._matrices.left_layout(op, left)
             self._compute_once(op, [left, right, layout], layout, Priority.ACCUMULATOR)
         else:
             layout = self._default(op.result)
@@ -222,7 +223,8 @@ class Placement:
         """A reduction, a scan or a map, each of which applies a function of scalars."""
         layout, priority = self._strongest_or_default(op.operands)
         axis = axis_bits(op.operands[0].type.shape, op.attributes["axis"]) if "axis" in op.attributes else range(0)
-        if op.name == "tt.scan" or not commutative_combiner(op):
+        is_symmetric = op.name == "tt.reduce" and self._policy.propagates_layouts and chooses_symmetrically(op.body)
+        if op.name == "tt.scan" or not (commutative_combiner(op) or is_symmetric):
             layout = layouts.in_order(layout, axis)
         self._propagate(op.body)
         result = layout.without(axis) if op.name == "tt.reduce" else layout

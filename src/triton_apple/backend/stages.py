@@ -7,6 +7,7 @@ import re
 import warnings
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import triton._C.libtriton as libtriton
@@ -99,6 +100,13 @@ def make_msl(module: Any, metadata: dict[str, Any], options: MPSOptions) -> str:
         ttir=text,
     )
     return signature.source(shader)
+
+
+def metadata_for(ttir: str, options: MPSOptions) -> SimpleNamespace:
+    """All that a launcher needs, with no call of `triton.compile`."""
+    metadata = dataclasses.asdict(options)
+    make_msl(ttir, metadata, options)
+    return SimpleNamespace(**metadata)
 
 
 def after_an_override(stage: Callable[[str, dict[str, Any]], bytes], source: str, metadata: dict[str, Any]) -> bytes:

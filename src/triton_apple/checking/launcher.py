@@ -16,6 +16,8 @@ from triton_apple.ir.nodes import element_bytes
 from triton_apple.runtime import arguments
 from triton_apple.runtime.devices import AppleGPU, CPUStandIn, Device
 from triton_apple.runtime.launcher import Launcher
+from triton_apple.runtime.pipelines import BuildError
+from triton_apple.safety import fallbacks
 from triton_apple.shader import Shader, Unsupported
 from triton_apple.stand_in import races
 
@@ -39,12 +41,10 @@ class CheckedLauncher:
         self._launcher = Launcher(device, with_table, SimpleNamespace(shader=dataclasses.asdict(shader)))
 
     def _generate(self) -> tuple[Shader, list[check_table.Site]]:
-        metadata, without = self._metadata, set(self._metadata.without)
+        metadata = self._metadata
         if isinstance(self._device, AppleGPU):
-            from triton_apple.safety import self_check
-
-            without.update(self_check.verdict(self._device).without)
-        choices = metadata.num_warps, metadata.plain, without, metadata.enable_fp_fusion, metadata.in_order
+            metadata = fallbacks.as_the_self_check_allows(self._device, metadata)
+        choices = metadata.num_warps, metadata.plain, metadata.without, metadata.enable_fp_fusion, metadata.in_order
         shader, sites = lowering.generate_checked(metadata.ttir, *choices, on_the_host=self._on_the_host)
         if signature.buffer_count(shader, signature.bind(shader)) > signature.MAX_BUFFERS:
             raise Unsupported("its tensors leave no buffer for the checks", "stack the tensors of one type")
@@ -71,7 +71,12 @@ class CheckedLauncher:
             comparison = Comparison(self._source, self._metadata, self._location, grid, given)
         if enter_hook is not None:
             enter_hook(plumbing[-1])
-        is_sound = self._check(session, grid, given)
+        try:
+            is_sound = self._check(session, grid, given)
+        except BuildError as error:  # nothing has run yet, and the usual launcher has other forms to try
+            self._say_unchecked(session, f"its checked form cannot be built. {error.what}", error.fix)
+            self._usual(x, y, z, *plumbing, None, None, *given)
+            is_sound = False
         if exit_hook is not None:
             exit_hook(plumbing[-1])
         if comparison and is_sound:  # or else it has no one right answer

@@ -51,12 +51,8 @@ class Reproduction:
 
     def differences(self, make: Callable[[Any, Any], Any], device: Device) -> list[str]:
         """Launches it. `make(source, metadata)` gives a launcher."""
-        options = MPSOptions(device.arch, **self.options)
-        metadata = dataclasses.asdict(options)
-        stages.make_msl(self.ttir, metadata, options)
-        launcher = make(
-            SimpleNamespace(signature=dict.fromkeys(self.launch.arguments, "")), SimpleNamespace(**metadata)
-        )
+        metadata = stages.metadata_for(self.ttir, MPSOptions(device.arch, **self.options))
+        launcher = make(SimpleNamespace(signature=dict.fromkeys(self.launch.arguments, "")), metadata)
         memory = Memory(self.launch.buffers)
         held = [torch.from_numpy(buffer).to(device.torch_type) for buffer in memory.buffers]
         values = self.launch.bound(lambda tensor: held[tensor.buffer][tensor.offset * NUMPY[tensor.element].itemsize :])

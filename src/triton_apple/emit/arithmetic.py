@@ -1,9 +1,11 @@
 """Writes one element of an elementwise operation. Most have a template in the table of operations."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from triton_apple.analysis.layout import Layout
 from triton_apple.emit import division, float64, math_library
 from triton_apple.emit.elements import ELEMENTS, Operand, bits_of, from_bits, integer_range, literal, msl
+from triton_apple.emit.source import Tile
 from triton_apple.ir import enums
 from triton_apple.ir.nodes import FLOAT64, POINTER, Op, Value
 from triton_apple.policy import Policy
@@ -37,6 +39,8 @@ KEEPING_SUBNORMALS = {
     "arith.divf": "tt_side({0:f}, {1:f}) / tt_side({1:f}, {0:f})",
     "tt.precise_divf": "precise::divide(tt_side({0:f}, {1:f}), tt_side({1:f}, {0:f}))",
 }
+# For a `math.fma` that analysis/fusion.py made from a difference.
+NEGATING = {"left": "fma(-{0:f}, {1:f}, {2:f})", "addend": "fma({0:f}, {1:f}, -{2:f})"}
 
 
 def expression(op: Op, texts: Sequence[str], policy: Policy, keeps_subnormals: bool = False) -> str:
@@ -80,6 +84,17 @@ def expression(op: Op, texts: Sequence[str], policy: Policy, keeps_subnormals: b
     return f"(bool)(({exact}) & 1)" if element == "i1" else f"({msl(element)})({exact})"
 
 
+def range_test(op: Op, layout: Layout, tiles: Sequence[Tile]) -> Callable[[str], str] | None:
+    """For `tl.arange(...) == scalar`: the thread's part of each index moves to the scalar, which leaves a constant."""
+    if op.name != "arith.cmpi" or (test := enums.INTEGER_TESTS[op.attributes["predicate"]]) not in ("eq", "ne"):
+        return None
+    indices, bits = op.operand("left").op, range(layout.bits)
+    if indices is None or indices.name != "tt.make_range" or indices.attributes["start"] or tiles[1].places:
+        return None
+    other = f"((uint){tiles[1]['0']} ^ {layout.thread_field(bits)})"
+    return lambda register: f"{layout.register_field(register, bits)} {SIGNS[test]} {other}"
+
+
 def _saturated(value: str, element: str, is_signed: bool) -> str:
     if element in ("i32", "i64"):
         return f"tt_to_{'' if is_signed else 'u'}{msl(element)}({value})"
@@ -95,6 +110,8 @@ def _template(op: Op, policy: Policy) -> str:
     if op.name == "math.exp" and policy.simplifies_arithmetic:
         # As Triton has it on NVIDIA's GPUs. libdevice's exp is the precise one.
         return "precise::exp2({0:f} * 1.44269504f)"
+    if "negated" in op.attributes:
+        return NEGATING[op.attributes["negated"]]
     if op.name == "tt.mulhiui" and op.result.type.element == "i64":
         return "tt_mulhi_long({0:u}, {1:u})"
     if op.name == "tt.clampf" and op.attributes.get("propagateNan"):

@@ -5,7 +5,7 @@ import struct
 from typing import NamedTuple
 
 from triton_apple.ir.nodes import FLOAT64, POINTER, element_bits
-from triton_apple.shader import STORAGE
+from triton_apple.shader import STORAGE, bfloat_bits
 
 
 class Element(NamedTuple):
@@ -70,6 +70,8 @@ def literal(value: float, element: str) -> str:
     if element == FLOAT64:
         bits = int.from_bytes(struct.pack("<d", value), "little") if isinstance(value, float) else value
         return f"{bits:#x}ul"
+    if isinstance(value, float) and element == "bf16":  # as its bits, so that no compiler has to fold the cast
+        value = bfloat_bits(value)
     if isinstance(value, float):
         return held.from_float.format(_float_literal(value))
     if element == "i1":

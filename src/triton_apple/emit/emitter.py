@@ -1,15 +1,17 @@
 """Walks the kernel, and writes each operation in the layouts that placement chose."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
 from triton_apple.analysis.axis_info import AxisAnalysis
 from triton_apple.analysis.bits import axis_bits, surviving
+from triton_apple.analysis.fusion import Fusion
 from triton_apple.analysis.layout import Layout, source_bits
 from triton_apple.analysis.placement import Placement, commutative_combiner
 from triton_apple.analysis.points_to import PointsTo
 from triton_apple.analysis.synchronization import Synchronization
-from triton_apple.emit import arithmetic, barriers, comments, dots, exchange, reductions
+from triton_apple.analysis.vector_tests import VectorTest
+from triton_apple.emit import addresses, arithmetic, barriers, comments, dots, exchange, reductions
 from triton_apple.emit.elements import msl
 from triton_apple.emit.memory import Memory
 from triton_apple.emit.reports import Reports
@@ -35,8 +37,10 @@ class Emitter:
         order: Synchronization,
         keep_subnormals: Collection[Op] = (),
         memory: Memory | None = None,
+        fusion: Fusion | None = None,
+        vector_tests: Mapping[Op, VectorTest] | None = None,
     ) -> None:
-        self.keep_subnormals = keep_subnormals
+        self.keep_subnormals, self.fusion, self.vector_tests = keep_subnormals, fusion or Fusion(), vector_tests or {}
         self.source, self.placement, self.axes = source, placement, axes
         self.memory, self.reports = memory or Memory(source, points_to, axes, order.reloads), Reports(source)
         self.watchdog, self.may_wait = Watchdog(source, self.reports, order.polling_loops), bool(order.polling_loops)
@@ -70,10 +74,10 @@ class Emitter:
 
     def _block(self, block: Block) -> None:
         for op in block.ops:
-            if op.name not in TERMINATORS:
+            if op.name not in TERMINATORS and op not in self.fusion.products:
                 variable = op.result.name if op.results and op.name not in CONTROL_FLOW else ""
                 with self.source.writing(op.location and comments.source_line(op.location), variable):
-                    self._operation(op)
+                    self._operation(self.fusion.replacements.get(op, op))
 
     def _operation(self, op: Op) -> None:
         emit = getattr(self, f"emit_{op.definition.emitter}")
@@ -83,6 +87,10 @@ class Emitter:
         instances = []
         for instance in self.placement.instances(op):
             operands = [self.tiles[key] for key in zip(op.operands, instance.operands, strict=True)]
+            if op.name in ("tt.load", "tt.store") and self.source.policy.scalar_offsets:
+                operands[0] = addresses.with_terms(
+                    op.operand("pointer"), operands[0].layout, self.placement, self.tiles
+                )
             instances.append(emit(op, instance.result, operands))
         for i, result in enumerate(op.results):
             self._define(result, [results[i] for results in instances])
@@ -104,6 +112,8 @@ class Emitter:
 
     def emit_elementwise(self, op: Op, layout: Layout, tiles: list[Tile]) -> list[Tile]:
         """Registers that are known to get the same result share one computation."""
+        if self.source.policy.simplifies_arithmetic and (test := arithmetic.range_test(op, layout, tiles)):
+            return [self.source.compute("i1", layout, test)]
         alike = self.axes.constant_bits(op.result) if self.source.policy.simplifies_arithmetic else ()
         varying = {bit for tile in tiles for bit in tile.varying_bits if bit not in alike}
         shared = [bit for bit in layout.registers if bit not in varying]
@@ -119,6 +129,8 @@ class Emitter:
         return [tiles[0].viewed(layout, source_bits(op), fixed=op.attributes.get("half", 0))]
 
     def emit_load(self, op: Op, _: Layout, tiles: list[Tile]) -> list[Tile]:
+        if test := self.vector_tests.get(op):
+            return [self.memory.load_if_vectors(op, test, self._scalar, *tiles)]
         return [self.memory.load(op, *tiles)]
 
     def emit_store(self, op: Op, _: Layout, tiles: list[Tile]) -> list[Tile]:

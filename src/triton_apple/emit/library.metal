@@ -128,14 +128,60 @@ static inline float tt_abs(float x) {
   return as_type<float>(as_type<uint>(x) & 0x7fffffffu);
 }
 
-// For a divisor that many elements share: its reciprocal is worked out once, and the remainder corrects each product.
-// The scale keeps the reciprocal normal. A correction that is zero or NaN would lose a sign or an infinity.
+// For a divisor that many elements share. Its reciprocal is worked out once, as two floats whose sum is right to 29
+// bits, so a quotient that a float can hold comes out exact. Both have the same sign and neither is zero, which keeps
+// the signs of zeros and infinities. The scale keeps them normal.
 static inline float tt_divide_by_shared(float x, float y) {
   float scale = fabs(y) > 1e19f ? 1.0f / 4294967296.0f : fabs(y) < 1e-19f ? 4294967296.0f : 1.0f;
-  float reciprocal = 1.0f / (y * scale);
-  float rough = x * reciprocal;
-  float exact = fma(fma(-rough, y * scale, x), reciprocal, rough);
-  return (fabs(exact) > 0.0f ? exact : rough) * scale;
+  float divisor = y * scale;
+  float nearest = 1.0f / divisor;
+  float high = as_type<float>(as_type<uint>(nearest) - (uint)(fma(-nearest, divisor, 1.0f) < 0.0f));
+  float low = nearest * fmax(fma(-high, divisor, 1.0f), 1e-9f);
+  return fma(x, high, x * low) * scale;
+}
+
+// Triton promises only an approximation of these two. Metal's quick ones are a few bits off at most.
+static inline float tt_sqrt(float x) {
+  return fast::sqrt(x);
+}
+
+// Without fast_functions:
+static inline float tt_sqrt(float x) {
+  return precise::sqrt(x);
+}
+
+static inline float tt_rsqrt(float x) {
+  return fast::rsqrt(x);
+}
+
+// Without fast_functions:
+static inline float tt_rsqrt(float x) {
+  return precise::rsqrt(x);
+}
+
+// Near 1, only its absolute error is small. That is all that libdevice promises of its `fast_` logarithms.
+static inline float tt_fast_log2(float x) {
+  return fast::log2(x);
+}
+
+// Without fast_functions:
+static inline float tt_fast_log2(float x) {
+  return precise::log2(x);
+}
+
+// Metal's precise one is slow, and its quick one is NaN from 45 on. Near 0, where the difference would cancel, this is
+// a polynomial that was fitted at Chebyshev's points, with an error of its own under 1e-8.
+static inline float tt_tanh(float x) {
+  float size = fabs(x), s = x * x;
+  float p = fma(fma(fma(-0.00581114721f, s, 0.0207449272f), s, -0.0537766683f), s, 0.133319641f);
+  float small = fma(fma(p, s, -0.33333306f) * s, size, size);
+  float large = 1.0f - 2.0f / (precise::exp2(size * 2.88539008f) + 1.0f);
+  return copysign(size < 0.625f ? small : large, x);
+}
+
+// Without fast_functions:
+static inline float tt_tanh(float x) {
+  return precise::tanh(x);
 }
 
 // The GPU would read a subnormal as zero, so these go by its bits. Zero counts as one.

@@ -31,11 +31,15 @@ FLOAT_FUNCTIONS = {
     **_calls("", "copysign", 2),
     **_calls("", "fma", 3),
     **_calls("precise::", "acos acosh asin asinh atan atanh cos cosh cospi exp exp10 exp2 log log10 log2"),
-    **_calls("precise::", "rsqrt sin sinh sinpi sqrt tan tanh"),
+    **_calls("precise::", "rsqrt sin sinh sinpi sqrt tan"),
     **_calls("precise::", "atan2 fmod", 2),
-    **_calls("tt_", "cbrt erf erfc erfcx erfinv expm1 lgamma log1p"),
+    **_calls("tt_", "cbrt erf erfc erfcx erfinv expm1 lgamma log1p tanh"),
     **_calls("tt_", "hypot pow", 2),
     "abs": Function("tt_abs({0:f})"),
+    "fast_exp": Function("precise::exp2({0:f} * 1.44269504f)"),  # Metal compiles its two exp2 to the same code
+    "fast_log": Function("tt_fast_log2({0:f}) * 0.693147181f"),
+    "fast_log2": Function("tt_fast_log2({0:f})"),
+    "fast_log10": Function("tt_fast_log2({0:f}) * 0.301029996f"),
     "nearbyint": Function("rint({0:f})"),
     "normcdf": Function("0.5f * tt_erfc(-0.707106781f * {0:f})"),
     "rcbrt": Function("1.0f / tt_cbrt({0:f})"),
@@ -150,9 +154,9 @@ INFINITY_BITS = {"f16": 0x7C00, "bf16": 0x7F80, "f32": 0x7F800000}
 
 
 def find(symbol: str, takes: str) -> Function | None:
-    """A `fast_` function is served by the precise one."""
-    name = symbol.removeprefix("__nv_").removeprefix("fast_")
-    stems = [ALIASES.get(stem, stem) for stem in (name, name.removesuffix("f"))]
+    """A `fast_` function that has no row of its own is served by the precise one."""
+    names = symbol.removeprefix("__nv_"), symbol.removeprefix("__nv_").removeprefix("fast_")
+    stems = [ALIASES.get(stem, stem) for name in names for stem in (name, name.removesuffix("f"))]
     candidates = (FUNCTIONS.get(stem + suffix) for stem in stems for suffix in ("", "i", "ll", "d"))
     return next((each for each in candidates if each and each.takes == takes), None)
 

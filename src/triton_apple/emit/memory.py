@@ -7,11 +7,13 @@ from triton_apple.analysis.axis_info import RUN, AxisAnalysis
 from triton_apple.analysis.bits import axis_bits, joined, log2, moved_bits
 from triton_apple.analysis.layout import THREAD, Layout
 from triton_apple.analysis.points_to import PointsTo
+from triton_apple.analysis.vector_tests import VectorTest
 from triton_apple.emit import exchange
+from triton_apple.emit.addresses import Pointers
 from triton_apple.emit.elements import ELEMENTS, Operand, bits_of, from_bits, literal, msl
 from triton_apple.emit.source import Access, Source, Tile, at
 from triton_apple.ir.enums import ATOMIC_KINDS
-from triton_apple.ir.nodes import FLOAT64, Op
+from triton_apple.ir.nodes import FLOAT64, Op, Value, element_bytes
 from triton_apple.shader import STORAGE
 
 RELAXED = "memory_order_relaxed"  # the only order in Metal 3.1; synchronization.py finds what depends on another
@@ -68,12 +70,53 @@ class Memory:
     def load(self, op: Op, pointers: Tile, mask: Tile | None = None, other: Tile | None = None) -> Tile:
         element, source = op.result.type.element, self.source
         source.line(Access(self.points_to.of(op.operand("pointer")), "read"))
-        if (op in self.reloads or op.attributes.get("isVolatile")) and ELEMENTS[element].bytes <= 4:
+        if self._is_atomic_load(op):
             return self._load_atomically(op, pointers, mask, other)
         result = source.declare(element, pointers.layout)
-        with self._runs(op, pointers) as (registers, kind, place):
+        self._read(op, self._vector_axis(op), result, pointers, mask, other)
+        return result
+
+    def load_if_vectors(
+        self, op: Op, test: VectorTest, scalar: Callable[[Value], str], pointers: Tile, *mask_and_other: Tile
+    ) -> Tile:
+        """Loads vectors if the test holds, and otherwise single elements."""
+        source = self.source
+        if self._is_atomic_load(op) or not _vector_register_bits(op, pointers.layout, test.axis):
+            return self.load(op, pointers, *mask_and_other)
+        source.line(Access(self.points_to.of(op.operand("pointer")), "read"))
+        result = source.declare(op.result.type.element, pointers.layout)
+        conditions = [self._is_a_multiple(op, each, scalar(each)) for each in test.multiples]
+        conditions += [f"{scalar(each)} >= 0 && {scalar(each)} <= {literal(most, 'i64')}" for each, most in test.limits]
+        conditions += [f"{scalar(each)} != 0" for each in test.nonzero]
+        with source.when(*conditions):
+            self._read(op, test.axis, result, pointers, *mask_and_other)
+        if conditions:
+            with source.nest("else"):
+                self._read(op, None, result, pointers, *mask_and_other)
+        return result
+
+    def _is_a_multiple(self, access: Op, scalar: Value, text: str) -> str:
+        if scalar.type.target:
+            return f"((ulong){self._address(access, text)} & {RUN * element_bytes(scalar.type.pointee) - 1}) == 0"
+        return f"({text} & {RUN - 1}) == 0"
+
+    def _is_atomic_load(self, op: Op) -> bool:
+        must_be_fresh = op in self.reloads or bool(op.attributes.get("isVolatile"))
+        return must_be_fresh and ELEMENTS[op.result.type.element].bytes <= 4
+
+    def _read(
+        self,
+        op: Op,
+        axis: int | None,
+        result: Tile,
+        pointers: Tile,
+        mask: Tile | None = None,
+        other: Tile | None = None,
+    ) -> None:
+        source = self.source
+        with self._runs(op, pointers, axis) as (registers, kind, place):
             if mask:
-                fallback = [other[register] if other else literal(0, element) for register in registers]
+                fallback = [other[register] if other else literal(0, result.element) for register in registers]
                 place = f"{mask[registers[0]]} ? {place} : {_vector(kind, fallback)}"
             if len(registers) == 1:
                 source.line(f"{result[registers[0]]} = {place};")
@@ -81,7 +124,6 @@ class Memory:
                 loaded = source.let(kind, place)
                 for register, lane in zip(registers, "xyzw", strict=False):
                     source.line(f"{result[register]} = {loaded}.{lane};")
-        return result
 
     def _load_atomically(self, op: Op, pointers: Tile, mask: Tile | None, other: Tile | None) -> Tile:
         """Another program may change the value at any time, so one thread reads it for all that hold a copy."""
@@ -101,32 +143,38 @@ class Memory:
         source.line(Access(self.points_to.of(op.operand("pointer")), "write"))
         with (
             source.when(pointers.layout.is_first_copy),
-            self._runs(op, pointers) as (registers, kind, place),
+            self._runs(op, pointers, self._vector_axis(op)) as (registers, kind, place),
             source.when(mask[registers[0]] if mask else "true"),
         ):
             source.line(f"{place} = {_vector(kind, [values[register] for register in registers])};")
 
     @contextmanager
-    def _runs(self, op: Op, pointers: Tile) -> Iterator[tuple[list[str], str, str]]:
+    def _runs(self, op: Op, pointers: Tile, axis: int | None) -> Iterator[tuple[list[str], str, str]]:
         """Loops over the registers, as many at a time as make one vector. Gives them, their type and their place."""
         layout, value = pointers.layout, op.operand("pointer")
-        inside = self._vector_register_bits(op, layout)
+        inside = _vector_register_bits(op, layout, axis)
         outside = [i for i in range(len(layout.registers)) if i not in inside]
         kind = STORAGE[value.type.pointee] + (str(1 << len(inside)) if inside else "")
         with self.source.repeat(1 << len(outside)) as counter:
             first = moved_bits(counter, enumerate(outside)) if inside else counter
             registers = [joined(first, moved_bits(str(lane), enumerate(inside))) for lane in range(1 << len(inside))]
-            yield registers, kind, f"*(device {kind}*){self._address(op, pointers[first])}"
+            yield registers, kind, f"*(device {kind}*){self._element_address(op, pointers, first)}"
 
-    def _vector_register_bits(self, op: Op, layout: Layout) -> list[int]:
-        pointers = op.operand("pointer")
-        axis = self.axes.vector_axis(pointers, op.optional("mask")) if self.source.policy.vector_accesses else None
-        inside = []
-        for bit in () if axis is None else axis_bits(pointers.type.shape, axis)[: log2(RUN)]:
-            if bit not in layout.registers:
-                break
-            inside.append(layout.registers.index(bit))
-        return inside
+    def _element_address(self, access: Op, pointers: Tile, register: str) -> str:
+        # An absolute pointer finds its buffer by its whole value.
+        if (
+            not isinstance(pointers, Pointers)
+            or not (pointers.start and pointers.offsets)
+            or self.points_to.is_absolute
+        ):
+            return self._address(access, pointers[register])
+        kind = STORAGE[access.operand("pointer").type.pointee]
+        offsets = (f"{Operand(each[register], each.element):s}" for each in pointers.offsets)
+        return f"((device {kind}*){self._address(access, pointers.start[register])} + {' + '.join(offsets)})"
+
+    def _vector_axis(self, op: Op) -> int | None:
+        allowed = self.source.policy.vector_accesses
+        return self.axes.vector_axis(op.operand("pointer"), op.optional("mask")) if allowed else None
 
     def atomic(self, op: Op, tiles: list[Tile], is_used: bool) -> Tile:
         source, element, (pointers, *operands) = self.source, op.result.type.element, tiles
@@ -197,6 +245,16 @@ class Memory:
         skew = self.source.let("uint", f"(uint)((ulong){byte} & 3)")
         word = self.source.let("device atomic_uint*", f"(device atomic_uint*)({byte} - {skew})")
         return word, self.source.let("uint", f"atomic_load_explicit({word}, {RELAXED})"), skew
+
+
+def _vector_register_bits(op: Op, layout: Layout, axis: int | None) -> list[int]:
+    """The bits of a register's number that count within one vector."""
+    inside = []
+    for bit in () if axis is None else axis_bits(op.operand("pointer").type.shape, axis)[: log2(RUN)]:
+        if bit not in layout.registers:
+            break
+        inside.append(layout.registers.index(bit))
+    return inside
 
 
 def _updated(kind: str, element: str, old: str, operands: list[str]) -> str:

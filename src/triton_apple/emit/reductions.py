@@ -25,7 +25,7 @@ ACROSS_LANES = {
 
 
 def reduce(source: Source, tiles: list[Tile], axis: range, combine: Combine, combiner: str | None = None) -> list[Tile]:
-    """Unless a commutative `combiner` is named, the layout must be in order along the axis."""
+    """Unless `combine` commutes, the layout must be in order along the axis. `combiner` names its one operation."""
     outer = tiles[0].layout.bits - len(axis)
     final = tiles[0].layout.without(axis)
 

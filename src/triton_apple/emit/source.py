@@ -92,6 +92,7 @@ class Source:
         self.scratch_bytes = 0
         self.stack_bytes = 0  # of the arrays that are too long to unroll, and so cannot be held in registers
         self._statements: list[Statement] = []
+        self._at_the_start: dict[str, str] = {}  # each expression's variable
         self._numbers = count()
         self._last_loop = Nest("")  # over registers, which the next computation may join
         self._last_loop_writes: set[str] = set()
@@ -113,7 +114,8 @@ class Source:
     def finished(self) -> list[Statement]:
         length = self.scratch_bytes // SCRATCH_UNIT
         declaration = [f"threadgroup uint4 tt_scratch[{length}];"] if length else []
-        return [*declaration, *self._statements]
+        shared = [f"auto {name} = {expression};" for expression, name in self._at_the_start.items()]
+        return [*declaration, *shared, *self._statements]
 
     def check_stack(self) -> None:
         if self.stack_bytes > MOST_STACK_BYTES:
@@ -130,6 +132,12 @@ class Source:
         name = self.name()
         self.line(f"{kind} {name} = {expression};")
         return name
+
+    def at_the_start(self, stem: str, expression: str) -> str:
+        """A variable that is set before all other statements, and that every equal expression shares."""
+        if expression not in self._at_the_start:
+            self._at_the_start[expression] = variable_name(f"{stem}{next(self._numbers)}")
+        return self._at_the_start[expression]
 
     @contextmanager
     def nest(self, header: str, kind: Literal["branch", "loop"] = "branch") -> Iterator[None]:

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
+NEVER_FUSED = "never_fused"  # an attribute of ours, on a sum or a product whose own rounding the kernel asked for
+
 
 class Effect(Enum):
     """What an operation does besides giving its results."""
@@ -130,15 +132,15 @@ OPERATIONS = {
     "math.ceil": _unary("ceil({0:f})", "tt_f64_ceil({0})"),
     "math.floor": _unary("floor({0:f})", "tt_f64_floor({0})"),
     "math.fma": _elementwise("left right addend", "fma({0:f}, {1:f}, {2:f})"),
-    "math.sqrt": _unary("precise::sqrt({0:f})", "tt_f64_sqrt({0})"),
-    "math.rsqrt": _unary("precise::rsqrt({0:f})"),
+    "math.sqrt": _unary("tt_sqrt({0:f})", "tt_f64_sqrt({0})"),
+    "math.rsqrt": _unary("tt_rsqrt({0:f})"),
     "math.exp": _unary("precise::exp({0:f})"),
     "math.exp2": _unary("precise::exp2({0:f})"),
     "math.log": _unary("precise::log({0:f})"),
     "math.log2": _unary("precise::log2({0:f})"),
     "math.sin": _unary("precise::sin({0:f})"),
     "math.cos": _unary("precise::cos({0:f})"),
-    "math.tanh": _unary("precise::tanh({0:f})"),
+    "math.tanh": _unary("tt_tanh({0:f})"),
     "math.erf": _unary("tt_erf({0:f})"),
     # Conversions. Every template's value is converted to the result's type, so these only say how to read the source.
     "arith.extsi": _unary("{0:s}"),

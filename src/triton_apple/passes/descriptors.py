@@ -1,5 +1,6 @@
 """Replaces each tensor descriptor with its fields, and its operations with masked loads and stores."""
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -98,13 +99,16 @@ def _addresses(fields: list[Value], offsets: list[Value], shape: Sequence[int], 
     """A block's pointers, and which of them are inside the tensor. An offset that is a vector lists the rows."""
     base, *sizes, _ = fields
     extents, strides = sizes[: len(shape)], sizes[len(shape) :]
-    pointers, inside = build.broadcast(base, shape), build.constant(1, Type("i1", tuple(shape)))
+    strides[-1] = build.constant(1, Type("i64"))  # Triton allows no other, and the analyses need to know it
+    inside, steps = build.constant(1, Type("i1", tuple(shape))), []
     for axis, offset in enumerate(offsets):
-        index = build.convert("arith.extsi", offset, "i64")
+        index = within_block = build.convert("arith.extsi", offset, "i64")
         if not offset.type.shape:
-            index = build.binary("arith.addi", build.convert("arith.extsi", build.count(shape[axis]), "i64"), index)
-        step = build.binary("arith.muli", index, strides[axis])
-        pointers = build.binary("tt.addptr", pointers, build.along(step, axis, shape))
+            # The block's corner is one scalar, so in a loop the products for its elements do not change.
+            base = build.binary("tt.addptr", base, build.binary("arith.muli", index, strides[axis]))
+            within_block = build.convert("arith.extsi", build.count(shape[axis]), "i64")
+            index = build.binary("arith.addi", within_block, index)
+        steps.append(build.along(build.binary("arith.muli", within_block, strides[axis]), axis, shape))
         fits = build.compare("ult", index, extents[axis])
         inside = build.binary("arith.andi", inside, build.along(fits, axis, shape))
-    return pointers, inside
+    return functools.reduce(functools.partial(build.binary, "tt.addptr"), steps, build.broadcast(base, shape)), inside

@@ -1,6 +1,6 @@
 """Translates inline PTX that is a single arithmetic instruction, as libraries write for `tanh`, `ex2` and the like.
 
-An instruction marked `.approx` gets the precise function, which is within any error that PTX allows it.
+An instruction marked `.approx` gets the function that `triton.language` has for it, or the precise one.
 """
 
 import re
@@ -8,6 +8,7 @@ import struct
 
 from triton_apple.ir.builder import Builder
 from triton_apple.ir.nodes import Op, Type, Value
+from triton_apple.ir.operations import NEVER_FUSED
 
 # For each instruction: the operation, how many operands it takes, and the modifiers that leave it that operation.
 # An Apple GPU flushes subnormals of every type but float16, so `.ftz` is allowed on the others.
@@ -78,7 +79,9 @@ def translate(build: Builder, op: Op) -> list[Value] | None:
         for each in ([1.0, *given] if mnemonic == "rcp" else given)
         if each is not None
     ]
-    return [build.convert("tt.bitcast", build.add(name, operands, computed).result, result.element)]
+    # Kernels write `mul.rn` and `add.rn` in order to get each rounding.
+    marks = {NEVER_FUSED: True} if "rn" in modifiers else {}
+    return [build.convert("tt.bitcast", build.add(name, operands, computed, **marks).result, result.element)]
 
 
 def _number(word: str) -> float | None:

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from triton_apple.shader import Unsupported
+from triton_apple.shader import Unsupported, bfloat_bits
 
 Signature = Mapping[Any, Any]  # Triton's: the type of each argument by its name, with a tuple of types for a tuple
 
@@ -50,7 +50,7 @@ def encoder(element: str, is_packed: bool) -> Callable[[Any], int | float]:
     """A function that gives a scalar as the signature expects it."""
     if element == "f32" and not is_packed:
         return float
-    encoders = {"f64": _double_bits, "f32": _float_bits, "f16": _half_bits, "bf16": _bfloat_bits, "i64": _long}
+    encoders = {"f64": _double_bits, "f32": _float_bits, "f16": _half_bits, "bf16": bfloat_bits, "i64": _long}
     return encoders.get(element, operator.index)
 
 
@@ -72,8 +72,3 @@ def _half_bits(value: Any) -> int:
         return int.from_bytes(struct.pack("<e", value), "little")
     except OverflowError:
         return _half_bits(value * float("inf"))
-
-
-def _bfloat_bits(value: Any) -> int:
-    bits = _float_bits(value)
-    return 0x7FC0 if value != value else (bits + 0x7FFF + (bits >> 16 & 1)) >> 16

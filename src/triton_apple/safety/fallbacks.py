@@ -4,7 +4,6 @@ import dataclasses
 import hashlib
 import re
 import warnings
-from types import SimpleNamespace
 from typing import Any
 
 from triton.runtime.cache import get_cache_manager
@@ -25,6 +24,21 @@ class FallbackWarning(RuntimeWarning):
     """A kernel runs in its unoptimized form, because Apple's compiler could not build the usual one."""
 
 
+def as_the_self_check_allows(device: AppleGPU, metadata: Any) -> Any:
+    """The kernel's metadata, without the features that this Mac got wrong. Raises if no form of it can be trusted."""
+    from triton_apple.safety import self_check  # it imports PyTorch, which compiling alone does not need
+
+    verdict = self_check.verdict(device)
+    if not set(verdict.without) <= set(metadata.without):
+        metadata = _regenerated(metadata, without=tuple(sorted({*metadata.without, *verdict.without})))
+    for case, used_where in verdict.wrong.items():
+        if re.search(used_where, metadata.ttir + metadata.shader["preamble"] + metadata.shader["body"]):
+            what = f"{device.name} got {case} wrong in the self-check, and {metadata.name} may depend on it"
+            fix = "send us what `triton-smoke --report report.md` writes; TRITON_MPS_SELF_CHECK=0 runs it anyway"
+            raise MPSError(what, fix)
+    return metadata
+
+
 class CarefulLauncher:
     """Called as a `Launcher` is."""
 
@@ -34,7 +48,7 @@ class CarefulLauncher:
 
     def __call__(self, *arguments: Any) -> None:
         if self._launcher is None:
-            self._metadata = self._as_the_self_check_allows()
+            self._metadata = as_the_self_check_allows(self._device, self._metadata)
             self._launcher = Launcher(self._device, self._source, self._metadata)
         try:
             self._launcher(*arguments)
@@ -43,19 +57,6 @@ class CarefulLauncher:
                 raise
             # Nothing has run yet but the hook.
             self._launch_plainly(error, [*arguments[:ENTER_HOOK], None, *arguments[ENTER_HOOK + 1 :]])
-
-    def _as_the_self_check_allows(self) -> Any:
-        from triton_apple.safety import self_check  # it imports PyTorch, which compiling alone does not need
-
-        metadata, verdict = self._metadata, self_check.verdict(self._device)
-        if not set(verdict.without) <= set(metadata.without):
-            metadata = _regenerated(metadata, without=tuple(sorted({*metadata.without, *verdict.without})))
-        for case, used_where in verdict.wrong.items():
-            if re.search(used_where, metadata.ttir + metadata.shader["preamble"] + metadata.shader["body"]):
-                what = f"{self._device.name} got {case} wrong in the self-check, and {metadata.name} may depend on it"
-                fix = "send us what `triton-smoke --report report.md` writes; TRITON_MPS_SELF_CHECK=0 runs it anyway"
-                raise MPSError(what, fix)
-        return metadata
 
     def _launch_plainly(self, error: BuildError, arguments: list[Any]) -> None:
         name = self._metadata.name
@@ -76,6 +77,4 @@ class CarefulLauncher:
 def _regenerated(metadata: Any, **changes: Any) -> Any:
     """The metadata that compiling with other options would have given. It holds the kernel's source."""
     options = {field.name: getattr(metadata, field.name) for field in dataclasses.fields(MPSOptions)} | changes
-    fields = {"ttir": metadata.ttir, **options}
-    stages.make_msl(metadata.ttir, fields, MPSOptions(**options))
-    return SimpleNamespace(**fields)
+    return stages.metadata_for(metadata.ttir, MPSOptions(**options))

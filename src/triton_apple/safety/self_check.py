@@ -93,7 +93,8 @@ def _run_cases(device: AppleGPU) -> Verdict:
 def _passes(device: AppleGPU, case: cases.Case, without: set[str]) -> bool | None:
     """None if Metal cannot build the case. A user's kernel that is like it will then fail with an error of its own."""
     aligned = {(index,): [["tt.divisibility", 16]] for index in range(2)}
-    source = triton.compiler.ASTSource(case.kernel, dict.fromkeys(("x", "out"), f"*{case.element}"), attrs=aligned)
+    signature = dict.fromkeys(("x", "out"), f"*{case.element}") | dict.fromkeys(case.constants, "constexpr")
+    source = triton.compiler.ASTSource(case.kernel, signature, dict(case.constants), attrs=aligned)
     options = {"num_warps": case.num_warps, "plain": False, "in_order": False, "without": tuple(sorted(without))}
     compiled = triton.compile(source, GPUTarget("mps", device.arch, SIMD_WIDTH), options)
     x = torch.tensor(case.given, dtype=TORCH_TYPES[case.element], device="mps")

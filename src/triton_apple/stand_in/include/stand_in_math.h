@@ -1,4 +1,4 @@
-// Metal's common, integer and math functions. The fast and the precise ones are the same here.
+// Metal's common, integer and math functions.
 #pragma once
 
 #define INFINITY __builtin_inff()
@@ -55,7 +55,12 @@ template <class T> T reverse_bits(T x) {
 }
 template <class T> T ctz(T x) { return x ? __builtin_ctzl(x) : 8 * sizeof x; }
 
-namespace fast = metal;
 namespace precise = metal;
+
+// The same as the precise ones, but where Apple's specification says how a quick one is worked out.
+namespace fast {
+using namespace metal;
+inline float sqrt(float x) { return x == 0 || isinf(x) ? metal::sqrt(x) : x * rsqrt(x); }
+}  // namespace fast
 
 }  // namespace metal

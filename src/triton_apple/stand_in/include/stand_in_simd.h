@@ -66,6 +66,7 @@ template <class T, int COLUMNS = 8, int ROWS = 8> struct simdgroup_matrix {
 };
 using simdgroup_float8x8 = simdgroup_matrix<float>;
 using simdgroup_half8x8 = simdgroup_matrix<half>;
+using simdgroup_bfloat8x8 = simdgroup_matrix<bfloat>;
 
 template <class T, int = 8, int = 8> simdgroup_matrix<T> make_filled_simdgroup_matrix(T value) {
   simdgroup_matrix<T> matrix;
