@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from triton_apple import cuda_compatibility
+from triton_apple import bench, cuda_compatibility
 from triton_apple.checking import KINDS, command
 from triton_apple.checking.sessions import Request
 from triton_apple.errors import MPSError
@@ -21,6 +21,9 @@ CHECK = """Runs a program as `run` does, and checks each kernel that it launches
 the CPU stand-in, which is the default away from a Mac, it also looks for races between programs and for undefined
 values that reach memory. The exit status is not 0 if anything was found."""
 REPLAY = "Runs a launch that `check --compare` saved, and compares it again with the interpreter's answer."
+BENCH = """Times Triton's matmul, attention and memory-bound kernels on this Mac's GPU, beside PyTorch's own, and beside
+MLX's if that is installed. It takes about a minute. Please send us the report: we have no Mac to measure on."""
+BENCH_SIZES = tuple(1 << power for power in range(6, 14))
 CHECKS_FLAGS = {"--compare": 0, "--ignore": 1, "--save-in": 1}  # each with its number of values
 
 
@@ -29,6 +32,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
     flags = parser.parse_args(ours)
     try:
+        if flags.command == "bench":
+            return bench.run(flags.size, flags.report)
         if flags.command != "run" and platform.system() != "Darwin" and not os.environ.get("TRITON_MPS_DEVICE"):
             os.environ["TRITON_MPS_DEVICE"] = "cpu"
         if flags.command == "replay":
@@ -60,6 +65,11 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("--save-in", default=".", metavar="DIR", help="where the files go that reproduce a difference")
     replay = commands.add_parser("replay", description=REPLAY, help="run a saved launch again")
     replay.add_argument("file", type=Path)
+    timed = commands.add_parser("bench", description=BENCH, help="time kernels beside PyTorch and MLX")
+    size = "of each matrix, and the number of tokens: a power of two from 64 to 8192 (default: %(default)s)"
+    timed.add_argument("--size", type=int, choices=BENCH_SIZES, default=4096, metavar="N", help=size)
+    where = "the file to write (default: %(default)s)"
+    timed.add_argument("--report", type=Path, default=Path("triton-mps-bench.md"), metavar="FILE", help=where)
     return parser
 
 

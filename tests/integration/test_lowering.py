@@ -28,7 +28,7 @@ def site(request, forge, tmp_path_factory):
 @pytest.mark.parametrize("checks", sorted(TESTS.glob("lowering/check_*.py")), ids=lambda path: path.stem)
 def test_the_checks_pass(forge, site, checks):
     variables = {
-        "PYTHONPATH": os.pathsep.join(map(str, [site, forge.root / "src"])),
+        "PYTHONPATH": os.pathsep.join(map(str, [site, forge.root / "src", forge.root])),
         "TRITON_MPS_DEVICE": "cpu",
         "TRITON_CACHE_DIR": str(site.with_name("cache")),
     }

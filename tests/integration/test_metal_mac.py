@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from benchmarks import on_mac
 from stand_ins.apple_mac import Mac
 from stand_ins.apple_runs import LAUNCH_RESULTS, Macs, output_of
 
@@ -15,6 +14,16 @@ FOREIGN = ("CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY
 XCODE_27 = Mac(macos="26.6", chip="Apple M4 Pro", xcode="27.0", sdk="27.0", fault="toolchains")
 BY_XCODE = {"TRITON_MPS_METALLIB": 1, "TRITON_MPS_SELF_CHECK": 0}
 SMOKE = ("-m", "triton_smoke", "--backend", "metal")
+BENCH_WITH_A_FAULTY_COMPILER = """
+import sys, torch
+from simulated_mps import metal
+from triton_apple import cli
+from triton_apple.bench import measuring
+from triton_apple.runtime import timing
+measuring.MILLISECONDS = timing.WARM_UP_MS = 1
+metal.Faults.miscompile = lambda text: text.replace("fast::rsqrt", "fast::sqrt") if "layer_norm" in text else text
+sys.exit(cli.main())
+"""
 
 
 @pytest.fixture(scope="module")
@@ -102,10 +111,28 @@ def test_the_manuals_examples_run(macs, mps_python, project, tmp_path):
     assert output_of(mps_python, tmp_path / "compiled.py", **variables) == "True\n"
 
 
-def test_the_benchmark_compares_with_pytorch(macs):
-    table = on_mac.summary(macs.run(Mac(), on_mac.WORKLOAD, "64")[0])
-    assert len(re.findall(r"^\| .+ \| [\d.,]+ µs \| [\d.,]+ µs \| [\d.]+ \|$", table, re.MULTILINE)) == 5
-    assert "stand-in for Apple M2 Pro" in table
+def test_the_benchmark_writes_a_report_and_times_no_wrong_kernel(macs, tmp_path):
+    (script := tmp_path / "bench.py").write_text(BENCH_WITH_A_FAULTY_COMPILER)
+    output, _ = macs.run(
+        Mac(), script, "bench", "--size", "64", "--report", path := tmp_path / "my report.md", status=1
+    )
+    report = path.read_text()
+    assert report in output and "stand-in for Apple M2 Pro" in report and "MLX not installed" in report
+    assert len(re.findall(r"^\| .+/s( \| [\d.e+-]+ \([\d.e+-]+\)){2} \|  \| \d+% \|$", report, re.MULTILINE)) == 13
+    assert report.count("| GB/s | failed |") == report.count("WRONG NUMBERS") == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "variables", "message"),
+    [
+        ((), {"TRITON_MPS_DEVICE": "cpu"}, "needs an Apple GPU"),
+        (("--report", "/no/such/folder/report.md"), {}, "cannot be written"),
+        (("--size", "1000"), {}, "invalid choice"),
+    ],
+)
+def test_the_benchmark_refuses_at_once(macs, mps_python, arguments, variables, message):
+    output, _ = macs.run(Mac(), mps_python.with_name("triton-mps"), "bench", *arguments, status=2, **variables)
+    assert message in output and "Traceback" not in output
 
 
 def test_compile_only_fails_with_no_compiler(macs, tmp_path):

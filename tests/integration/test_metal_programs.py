@@ -64,7 +64,7 @@ def command(mps_python):
     return mps_python.with_name("triton-mps")
 
 
-@pytest.mark.parametrize("subject", ["device", "portability", "safety", "compile"])
+@pytest.mark.parametrize("subject", ["device", "portability", "safety", "timing", "compile"])
 def test_the_checks_pass(macs, subject):
     output, _ = macs.run(Mac(), "-m", "pytest", CHECKS / f"check_{subject}.py")
     assert " skipped" not in output

@@ -57,7 +57,12 @@ def python(project, origin="wheel"):
             ["install", "--no-deps", f"--python-version={version}", "--target", directory, *wheels], directory.parent
         )
 
-    path = [TESTS, _filled(project, "-".join([version, *wheels]), borrow), *(library(project, n) for n in SURVEYED)]
+    path = [
+        TESTS,
+        TESTS.parent,
+        _filled(project, "-".join([version, *wheels]), borrow),
+        *(library(project, n) for n in SURVEYED),
+    ]
     variables = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, path)), "OMP_NUM_THREADS": "1"}
     return lambda *arguments, **options: subprocess.run([program, *arguments], env=variables, **options)
 

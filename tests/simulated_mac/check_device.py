@@ -3,12 +3,15 @@
 import copy
 import io
 
+import numpy as np
 import pytest
 import torch
 import triton
 import triton.language as tl
+from simulated_mps import metal
 from torch import nn
 
+from triton_apple.errors import MisplacedTensorError
 from triton_apple.runtime.devices import AppleGPU
 
 MODELS = {
@@ -76,3 +79,22 @@ def test_the_real_driver_binds_a_view_as_its_storage_and_offset():
     cache, new = torch.zeros(8, device="mps"), torch.arange(6.0, device="mps")
     copy_four[(1,)](cache[:0], new[2:], cache[1:])  # the empty view's data_ptr() is 0
     assert cache.tolist() == [0, 2, 3, 4, 5, 0, 0, 0]
+
+
+@triton.jit
+def shift(source, target, by, factor, is_wanted):
+    at = tl.arange(0, 256)
+    tl.store(target + at, tl.load(source + (at + by) % 256) * factor, is_wanted)
+
+
+def test_a_launch_like_the_last_is_still_checked():
+    """From its second launch on, a kernel takes a shortcut past the conversion of its arguments."""
+    x, out = torch.arange(256.0, device="mps"), torch.zeros(256, device="mps")
+    for by, factor, is_wanted in ((2, 1.0, True), (3, 0.5, True), (5, 2.0, False), (3, np.float64(0.5), True)):
+        shift[(1,)](x, out, by, factor, is_wanted)
+    assert torch.equal(out, x.roll(-3) / 2)
+    with pytest.raises(MisplacedTensorError, match="argument target of shift"):
+        shift[(1,)](x, out.cpu(), 2, 1.0, True)
+    shift[(1,)](triton.reinterpret(x.view(torch.int32), tl.float32), out, 2, 1.0, True)
+    shift[(1,)](x, x, 2, 1.0, True)
+    assert torch.equal(x, out) and b"tt_overlap = true" in metal.compiled[-1]

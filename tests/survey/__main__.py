@@ -14,6 +14,7 @@ from pathlib import Path
 
 from triton.runtime.errors import OutOfResources
 
+from benchmarks.msl_counts import shapes
 from judge import isolation, runs
 from judge.metal import STATUSES, Verdict, verdict, view
 from survey import recorder
@@ -59,9 +60,10 @@ def replay(cache, clang, job):
         return Verdict("no answer", recording.answer)
     launch, answer = recording.launch, recording.answer
     found = verdict(recording.function(), launch, answer, tolerance_of(launch), clang)
-    return (
-        dataclasses.replace(found, detail=VACUOUS) if found.status == "right" and is_vacuous(launch, answer) else found
-    )
+    if found.status != "right":
+        return found
+    slow = {f"but a dot has {rule}" for dot in shapes.dots(found.msl) for rule in dot.broken_rules()}
+    return dataclasses.replace(found, detail="\n".join([VACUOUS] * is_vacuous(launch, answer) + sorted(slow)))
 
 
 def check(cache, job):

@@ -78,8 +78,9 @@ class MPSDriver(DriverBase):  # type: ignore[misc]
         return CPP_TYPES.get(ty) or f"{'u' if ty[0] == 'u' else ''}int{ty[1:]}_t"
 
     def get_benchmarker(self) -> Callable[..., Any]:
-        from triton_apple.runtime import timing
+        from triton_apple.runtime import fairness, timing
 
+        fairness.adapt_the_autotuner()
         return functools.partial(timing.do_bench, self.device)
 
     def get_device_interface(self) -> Any:

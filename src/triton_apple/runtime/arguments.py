@@ -20,6 +20,20 @@ def flattener(signature: Signature) -> Callable[[Sequence[Any]], list[Any]]:
     return lambda arguments: [arguments[index] for index in kept]
 
 
+def picker(indices: Sequence[int]) -> Callable[[Sequence[Any]], Sequence[Any]]:
+    """As `operator.itemgetter`, which is quick, but it gives a sequence for one index or none too."""
+    if len(indices) > 1:
+        return operator.itemgetter(*indices)
+    return operator.itemgetter(slice(indices[0], indices[0] + 1) if indices else slice(0))
+
+
+def passes_unchanged(kind: Any, value: Any) -> bool:
+    """Whether every argument of this one's Python type reaches the kernel as it is, for a parameter of `kind`."""
+    if isinstance(kind, str) and kind.startswith("*"):
+        return hasattr(value, "untyped_storage") and hasattr(value, "is_cpu")  # a tensor of PyTorch's
+    return (kind, type(value)) in (("i32", int), ("i64", int), ("u1", bool), ("fp32", float))
+
+
 def _flatten(kind: Any, value: Any) -> Iterator[Any]:
     if isinstance(kind, tuple):
         for part in zip(kind, value, strict=False):

@@ -6,8 +6,9 @@ import contextlib
 import ctypes
 import functools
 import itertools
+import operator
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from triton_apple.errors import MPSError
@@ -50,6 +51,15 @@ class Device(abc.ABC):
     def allocation(self, tensor: Any) -> int:
         """A number that tensors have in common if they are views of the same memory."""
         return int(tensor.untyped_storage().data_ptr())
+
+    def holds_apart(self, tensors: Sequence[Any]) -> bool:
+        """`holds` and `allocation` at once, for tensors of PyTorch's: whether all are here, and none shares memory."""
+        is_here = self._is_here
+        return len({each.untyped_storage().data_ptr() for each in tensors if is_here(each)}) == len(tensors)
+
+    @functools.cached_property
+    def _is_here(self) -> Callable[[Any], bool]:
+        return operator.attrgetter(f"is_{self.torch_type}")
 
     def new_words(self, count: int, first: Sequence[int]) -> Any:
         """A buffer of unsigned 32-bit words, all zero but for the first few."""

@@ -72,6 +72,31 @@ class _Variant:
         return [*(values[index] for index in binding.direct), [values[index] for index in binding.packed]]
 
 
+class _Shortcut:
+    """For the usual launch, whose arguments Metal takes as they are: plain tensors apart, ints and floats.
+
+    A launch that has the same Python types as one that was examined in full need only have its tensors checked.
+    """
+
+    def __init__(self, device: Device, kernel: Any, shader: Shader, kept: list[int], types: list[type]) -> None:
+        self.kernel, self.group_size, self.values = kernel, (shader.threads, 1, 1), arguments.picker(kept)
+        self._tensors = arguments.picker([index for index, each in enumerate(shader.parameters) if each.is_pointer])
+        self._types, self._holds_apart = types, device.holds_apart
+
+    @classmethod
+    def after(
+        cls, device: Device, kernel: Any, shader: Shader, kinds: arguments.Signature, given: Sequence[Any]
+    ) -> "_Shortcut | None":
+        pairs = list(zip(kinds.values(), given, strict=False))
+        kept = [index for index, (kind, _) in enumerate(pairs) if kind != "constexpr"]
+        if signature.bind(shader).has_array or not all(arguments.passes_unchanged(*pairs[index]) for index in kept):
+            return None
+        return cls(device, kernel, shader, kept, [type(given[index]) for index in kept])
+
+    def fits(self, values: Sequence[Any]) -> bool:
+        return [*map(type, values)] == self._types and self._holds_apart(self._tensors(values))
+
+
 class Launcher:
     def __init__(self, device: Device, source: Any, metadata: Any) -> None:
         self._device = device
@@ -81,6 +106,7 @@ class Launcher:
         self._flatten = arguments.flattener(source.signature)
         self._pointers = [index for index, parameter in enumerate(shader.parameters) if parameter.is_pointer]
         self._variants: dict[tuple[tuple[int, int], ...], _Variant] = {}
+        self._shortcut: _Shortcut | None = None
 
     def __call__(
         self,
@@ -95,16 +121,20 @@ class Launcher:
         exit_hook: Callable[[Any], None] | None,
         *given: Any,
     ) -> None:
-        if enter_hook is not None:
+        # Triton always passes its chains of hooks, and calling an empty one costs a tenth of a launch.
+        if enter_hook is not None and getattr(enter_hook, "calls", True):
             enter_hook(launch_metadata)
         size = self._shader.threads
-        threads = operator.index(x) * size, operator.index(y), operator.index(z)
-        if min(threads) < 0 or max(threads) > MAX_THREADS_ON_AN_AXIS:
-            what = f"the grid of {self._shader.name} is {(x, y, z)}, with {size} threads in each program"
+        threads = x, y, z = operator.index(x) * size, operator.index(y), operator.index(z)
+        if not 0 <= x | y | z <= MAX_THREADS_ON_AN_AXIS:
+            what = f"the grid of {self._shader.name} is {(x // size, y, z)}, with {size} threads in each program"
             raise MPSError(what, "keep the number of threads along each axis from 0 to 2**32 - 1")
-        if 0 not in threads:
-            self._launch(threads, binary, given)
-        if exit_hook is not None:
+        if x and y and z:
+            if (known := self._shortcut) and known.fits(values := known.values(given)):
+                known.kernel(*values, threads=threads, group_size=known.group_size)
+            else:
+                self._launch(threads, binary, given)
+        if exit_hook is not None and getattr(exit_hook, "calls", True):
             exit_hook(launch_metadata)
 
     def _launch(self, threads: tuple[int, int, int], binary: bytes, given: Sequence[Any]) -> None:
@@ -119,11 +149,12 @@ class Launcher:
                 raise self._misplaced(tensor, given)
             allocations.append(device.allocation(tensor))
         aliases = self._aliases(values, allocations) if len(set(allocations)) < len(allocations) else ()
-        if (variant := self._variants.get(aliases)) is None:
+        if is_new := aliases not in self._variants:
             for message in shader.warnings:
                 _warn_once(message, SubnormalWarning)
             metallib = binary if self._has_metallib else None
-            variant = self._variants[aliases] = _Variant(device, shader, dict(aliases), metallib)
+            self._variants[aliases] = _Variant(device, shader, dict(aliases), metallib)
+        variant = self._variants[aliases]
         buffers = variant.buffers(values)
         if shader.reports:
             buffers.append(log.new(device, shader))
@@ -133,6 +164,8 @@ class Launcher:
             variant.kernel(*buffers, threads=threads, group_size=(shader.threads, 1, 1))
         if shader.reports:
             log.report(device, shader, buffers[-1])
+        elif is_new and not aliases and not variant.in_order:
+            self._shortcut = _Shortcut.after(device, variant.kernel, shader, self._signature, given)
 
     def _run_in_order(self, variant: _Variant, buffers: list[Any], grid: tuple[int, int, int]) -> None:
         """One dispatch for each program, with x changing fastest. Metal ends each one before it starts the next."""

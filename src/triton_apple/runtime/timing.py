@@ -5,11 +5,12 @@ import math
 import time
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from triton_apple.runtime.devices import Device, GPUAbortError
 
 SAMPLES = 10
+WARM_UP_MS = 50  # an Apple GPU reaches its full clock after about this much work
 
 
 class Event:
@@ -49,7 +50,7 @@ class DeviceInterface:
 def do_bench(
     device: Device,
     call: Callable[[], object],
-    warmup: float = 25,
+    warmup: float = WARM_UP_MS,
     rep: float = 100,
     quantiles: Sequence[float] | None = None,
     return_mode: str = "mean",
@@ -59,7 +60,9 @@ def do_bench(
 
     device.synchronize()  # an abort of earlier work is not this call's, and must reach the user
     try:
-        times = _samples(device, call, warmup, rep)
+        call()
+        rival = Rival(call, device.synchronize)
+        (times,) = in_turns([rival], warmup, rep) if device.has_real_timing else [[rival.milliseconds_each(1)]]
     except GPUAbortError as error:
         # Having stopped early, it would otherwise look like the quickest candidate.
         warnings.warn(f"While a kernel was being timed, {error}", RuntimeWarning, stacklevel=2)
@@ -67,20 +70,36 @@ def do_bench(
     return _summarize_statistics(times, quantiles, return_mode)
 
 
-def _samples(device: Device, call: Callable[[], object], warmup: float, rep: float) -> list[float]:
-    def milliseconds_each(count: int) -> float:
-        start, end = Event(device), Event(device)
-        start.record()
-        for _ in range(count):
-            call()
-        end.record()
-        return start.elapsed_time(end) / count
+class Rival(NamedTuple):
+    call: Callable[[], object]  # which queues the work
+    wait: Callable[[], object]
 
-    call()
-    times = [milliseconds_each(1)]
-    if device.has_real_timing:
-        estimate = milliseconds_each(max(1, int(warmup / times[0])))
-        calls = max(1, int(rep / estimate))
-        samples = min(SAMPLES, calls)
-        times = [milliseconds_each(calls // samples) for _ in range(samples)]
+    def milliseconds_each(self, count: int) -> float:
+        self.wait()
+        start = time.perf_counter()
+        for _ in range(count):
+            self.call()
+        self.wait()
+        return (time.perf_counter() - start) * 1000 / count
+
+    def warm_up(self, milliseconds: float) -> float:
+        """Goes by the clock, since one call's time is mostly the round trip. Gives the time of a call in a batch."""
+        count, spent = 1, 0.0
+        while True:
+            each = self.milliseconds_each(count)
+            if (spent := spent + each * count) >= milliseconds:
+                return each
+            count = min(2 * count, math.ceil((milliseconds - spent) / each) + count // 2)
+
+
+def in_turns(rivals: Sequence[Rival], warmup: float, rep: float, least_samples: int = 1) -> list[list[float]]:
+    """Each rival's times for a call, from `rep` milliseconds of batches. They take turns, so that heat slows all."""
+    estimates = [rival.warm_up(warmup) for rival in rivals]
+    samples = max(least_samples, min(SAMPLES, int(rep / max(estimates))))
+    times: list[list[float]] = [[] for _ in rivals]
+    turns = list(zip(rivals, estimates, times, strict=True))
+    for _ in range(samples):
+        for rival, estimate, own in turns:
+            own.append(rival.milliseconds_each(max(1, math.ceil(rep / samples / estimate))))
+        turns.reverse()
     return times

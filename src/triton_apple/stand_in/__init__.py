@@ -38,7 +38,7 @@ class Kernel:
     max_threads_per_threadgroup = MAX_THREADS
 
     def __init__(self, library: ctypes.CDLL, name: str, buffers: int, strict: bool) -> None:
-        self._library, self._name, self._buffers, self._strict = library, name, buffers, strict
+        self.library, self._name, self._buffers, self._strict = library, name, buffers, strict
         self._entry = ctypes.byref(ctypes.c_char.in_dll(library, f"stand_in_kernel_{name}"))
 
     def __call__(self, *arguments: Any, threads: Extent, group_size: Extent) -> None:
