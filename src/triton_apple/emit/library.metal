@@ -140,7 +140,7 @@ static inline float tt_divide_by_shared(float x, float y) {
   return fma(x, high, x * low) * scale;
 }
 
-// Triton promises only an approximation of these two. Metal's quick ones are a few bits off at most.
+// `tl.sqrt` and every rsqrt are approximate on NVIDIA's GPUs too. Metal's quick ones are a few bits off at most.
 static inline float tt_sqrt(float x) {
   return fast::sqrt(x);
 }

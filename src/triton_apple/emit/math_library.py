@@ -31,9 +31,9 @@ FLOAT_FUNCTIONS = {
     **_calls("", "copysign", 2),
     **_calls("", "fma", 3),
     **_calls("precise::", "acos acosh asin asinh atan atanh cos cosh cospi exp exp10 exp2 log log10 log2"),
-    **_calls("precise::", "rsqrt sin sinh sinpi sqrt tan"),
+    **_calls("precise::", "sin sinh sinpi sqrt tan"),
     **_calls("precise::", "atan2 fmod", 2),
-    **_calls("tt_", "cbrt erf erfc erfcx erfinv expm1 lgamma log1p tanh"),
+    **_calls("tt_", "cbrt erf erfc erfcx erfinv expm1 lgamma log1p rsqrt tanh"),
     **_calls("tt_", "hypot pow", 2),
     "abs": Function("tt_abs({0:f})"),
     "fast_exp": Function("precise::exp2({0:f} * 1.44269504f)"),  # Metal compiles its two exp2 to the same code

@@ -1,7 +1,7 @@
 """Reductions and scans: first through each thread's registers, then across lanes, then across SIMD groups.
 
-The earlier element is always the left operand. So a combine function needs no identity and need not commute, and
-threads that hold copies of a result hold the same bits.
+The earlier element is the left operand wherever that could matter. So a combine function needs no identity and need
+not commute, and threads that hold copies of a result hold the same number.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,6 +15,7 @@ from triton_apple.emit.source import MOST_UNROLLED, Source, Tile, at
 # Writes the statements that combine one element of each tile with another, and gives the results.
 Combine = Callable[[Sequence[str]], Sequence[str]]
 
+SUMS = ("arith.addf", "arith.addi")  # which give the same number either way round. A maximum of two zeros may not
 ACROSS_LANES = {
     ("arith.addf", "f32"): "simd_sum",
     ("arith.maxnumf", "f32"): "simd_max",
@@ -42,7 +43,7 @@ def reduce(source: Source, tiles: list[Tile], axis: range, combine: Combine, com
         elif builtin and holders[:LANE_BITS] == list(range(LANE_BITS)) and source.policy.simd_reductions:
             tiles = [_across_all_lanes(source, tiles[0], builtin)]
         elif holders[0] < LANE_BITS or not source.policy.simd_shuffles:
-            tiles = _with_partner(source, tiles, holders[0], combine)
+            tiles = _with_partner(source, tiles, holders[0], combine, combiner in SUMS)
         else:
             within_groups = _onto_lanes(layout, remaining())
             if within_groups.register_count > MOST_UNROLLED:
@@ -92,7 +93,7 @@ def _ordered(source: Source, own: list[Tile], others: list[Tile], register: str,
     return [source.let(msl(a.element), f"{is_later} ? {a[register]} : {b[register]}") for a, b in pairs]
 
 
-def _with_partner(source: Source, tiles: list[Tile], thread_bit: int, combine: Combine) -> list[Tile]:
+def _with_partner(source: Source, tiles: list[Tile], thread_bit: int, combine: Combine, is_sum: bool) -> list[Tile]:
     layout = tiles[0].layout
     others = [exchange.from_partner(source, tile, thread_bit) for tile in tiles]
     combined_bit = layout.threads[thread_bit]
@@ -100,7 +101,10 @@ def _with_partner(source: Source, tiles: list[Tile], thread_bit: int, combine: C
     smaller = layout.without([combined_bit])
     results = [source.declare(tile.element, smaller) for tile in tiles]
     with source.repeat(layout.register_count) as register:
-        both = _ordered(source, tiles, others, register, _is_later(thread_bit))
+        if is_sum:
+            both = at([*tiles, *others], register)
+        else:
+            both = _ordered(source, tiles, others, register, _is_later(thread_bit))
         _store(source, at(results, register), tiles, combine(both))
     return results
 

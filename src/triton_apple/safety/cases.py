@@ -204,7 +204,9 @@ def all_cases() -> list[Case]:
         Case("a barrier among 32 threads", _reverse, row, row[::-1], "threadgroup_barrier", num_warps=1),
         *_dots(numbers),
         Case("a fused multiply-add", _multiply_and_add, [*a, *b, *c], fused, r"arith\.mulf"),
-        Case("approximate functions", _approximate, sizes, approximate, r"math\.r?sqrt|tanh|fast_log", tolerance=2e-6),
+        Case(
+            "approximate functions", _approximate, sizes, approximate, r"math\.sqrt|rsqrt|tanh|fast_log", tolerance=2e-6
+        ),
         Case("a reduction", _sum_and_largest, row, [sum(row), max(row)], r"tt\.reduce"),
         Case("a scan", _running_sum, row, running, r"tt\.scan"),
         Case("rounding to bfloat16", _round_to_bfloat16, halfway, rounded, "bf16"),

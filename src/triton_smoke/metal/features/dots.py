@@ -7,6 +7,7 @@ import numpy as np
 import triton
 import triton.language as tl
 
+from triton_smoke.kernels.cases import Array
 from triton_smoke.metal.features.feature import (
     Feature,
     feature,
@@ -62,6 +63,8 @@ def dot_of_wrapped_tiles(a, b, out, n, TYPE: tl.constexpr):
 
 
 def cases() -> Iterator[Feature]:
+    a: Array
+    b: Array
     for variant, kind, (m, n, k), warps in (
         ("bf16", tl.bfloat16, (32, 16, 64), 4),
         ("fp8", tl.float8e4nv, (16, 32, 32), 2),
