@@ -6,7 +6,7 @@ import platform
 import sys
 from pathlib import Path
 
-from benchmarks import launches, on_gpu, report
+from benchmarks import first_step, launches, on_gpu, report
 from triton_forge.steps import files
 from triton_forge.steps.errors import ForgeError
 
@@ -55,7 +55,14 @@ def parse() -> argparse.Namespace:
         help="with --gpu: measure the first step of real layers instead, for tuning.md. DIR holds their libraries",
     )
     parser.add_argument("--get-libraries", type=Path, metavar="DIR", help="unpack those libraries, by pin, and stop")
+    parser.add_argument("--pack", type=Path, metavar="FILE", help="pack both Tritons and those libraries, and stop")
+    parser.add_argument("--kit", type=Path, metavar="FILE", help="measure the first step with what --pack wrote")
+    layers = list(first_step.TITLES)
+    parser.add_argument("--layers", nargs="+", choices=layers, default=layers, help="of the first step (default: all)")
+    parser.add_argument("--stub", action="store_true", help="measure the first step on the stub driver, with no GPU")
     options = parser.parse_args()
+    if options.stub and not (options.kit or options.first_step):
+        parser.error("--stub needs --kit or --first-step")
     if options.first_step and not options.gpu:
         parser.error("--first-step needs --gpu")
     return options
@@ -67,18 +74,25 @@ def run(options: argparse.Namespace) -> None:
 
         on_mac.run()
         return
-    if options.get_libraries:
-        from benchmarks import first_step_libraries  # needs the build tools, which a GPU host may lack
+    if options.get_libraries or options.pack:
+        from benchmarks import first_step_kit  # needs the build tools, which a GPU host may lack
 
-        first_step_libraries.unpack(options.get_libraries)
+        if options.get_libraries:
+            first_step_kit.unpack_libraries(options.get_libraries)
+        if options.pack:
+            first_step_kit.pack(options.pack)
         return
-    path = options.docs / ("tuning.md" if options.first_step else "performance.md")
-    section = "gpu" if options.gpu else "lines" if options.lines else "stub"
+    is_first_step = options.first_step or options.kit
+    path = options.docs / ("tuning.md" if is_first_step else "performance.md")
+    section = "gpu" if (options.gpu or options.kit) and not options.stub else "lines" if options.lines else "stub"
     report.with_section(files.read_text(path, PAGE_LIMIT), section, "")  # fails now rather than after measuring
     runs = f"Launch figures are medians of {options.rounds} runs."
-    if options.first_step:
-        rows, note = on_gpu.measure_first_step(dict(options.gpu), options.first_step)
-        runs = "Each figure is from one run."
+    if is_first_step:
+        runs = f"The small tune is a median of {first_step.SMALL_ROUNDS} runs, and every other figure is from one."
+    if options.kit:
+        rows, note = on_gpu.measure_kit(options.kit, options.layers, options.stub)
+    elif options.first_step:
+        rows, note = on_gpu.measure_first_step(dict(options.gpu), options.first_step, options.layers, options.stub)
     elif options.gpu:
         rows, note = on_gpu.measure(dict(options.gpu), options.rounds)
     else:

@@ -1,15 +1,17 @@
-"""The first training step of real layers on a GPU, which is almost all tuning. Each figure is from one run."""
+"""The first training step of real layers, which is almost all tuning, on a GPU or on the stub driver."""
 
 import contextlib
 import math
 import os
+import re
 import shutil
+import statistics
 import subprocess
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks.launches import ROOT, Contender
@@ -18,9 +20,10 @@ from triton_forge import progress
 from triton_forge.steps import programs
 from triton_forge.steps.errors import ForgeError
 
-TITLES = {"fla": "fla's gated delta rule", "liger": "Liger's mixture of experts"}
+TITLES = {"fla": "fla's gated delta rule", "liger": "Liger's mixture of experts", "gla": "fla's gated linear attention"}
 FEW_CORES = 2
-SAMPLE_SECONDS = 0.1
+SMALL_ROUNDS = 5
+SAMPLE_SECONDS = 0.25
 # Of the norms of the output and each gradient. Configurations add bf16 numbers in different orders.
 TOLERANCE = 1e-2
 
@@ -33,34 +36,46 @@ class Trial:
     layer: str
     cache: Path
     cores: Sequence[int]
+    on_stub: bool
     later: bool = False
 
 
-def measure(ours: Contender, upstream: Contender) -> tuple[list[Row], str]:
+def measure(ours: Contender, upstream: Contender, layers: Sequence[str], on_stub: bool) -> tuple[list[Row], str]:
     """The rows, and the method."""
     cores = sorted(os.sched_getaffinity(0))
     distinct = _one_per_physical_core(cores)
     with tempfile.TemporaryDirectory() as directory:
         work = Path(directory)
-        first = {layer: _run(Trial(ours, layer, work / f"ours-{layer}", cores)) for layer in TITLES}
+
+        def trial(contender: Contender, layer: str, cache: str, later: bool = False) -> Trial:
+            return Trial(contender, layer, work / f"{cache}-{layer}", cores, on_stub, later)
+
+        first = {layer: _run(trial(ours, layer, "ours")) for layer in layers}
         # Upstream takes minutes and uses one core, so the slow trials share the machine where it has room.
-        slow = [Trial(upstream, layer, work / f"upstream-{layer}", cores) for layer in TITLES]
-        together = len(distinct) >= FEW_CORES * (len(slow) + 1)
-        *baselines, few = _on_few_cores([*slow, Trial(ours, "fla", work / "few", cores)], distinct, together)
+        slow = [trial(upstream, layer, "upstream") for layer in layers]
+        slow += [trial(ours, layers[0], "few")] if len(cores) > FEW_CORES else []
+        together = len(distinct) >= FEW_CORES * len(slow)
+        pinned = _on_few_cores(slow, distinct if together else cores, together)
         rows = []
-        for layer, baseline in zip(TITLES, baselines, strict=True):
+        for layer, baseline in zip(layers, pinned, strict=False):
             _export_and_import(ours, work / f"ours-{layer}", work / f"imported-{layer}")
             shutil.move(work / f"upstream-{layer}", work / f"moved-{layer}")
-            imported = _run(Trial(ours, layer, work / f"imported-{layer}", cores, later=True))
-            moved = _run(Trial(upstream, layer, work / f"moved-{layer}", cores, later=True))
+            imported = _run(trial(ours, layer, "imported", later=True))
+            moved = _run(trial(upstream, layer, "moved", later=True))
             cases = {f"empty cache, {len(cores)} cores": (first[layer], baseline)}
-            if layer == "fla":
-                cases[f"empty cache, {FEW_CORES} cores"] = few, baseline
+            if layer == layers[0] and len(cores) > FEW_CORES:
+                cases[f"empty cache, {FEW_CORES} cores"] = pinned[-1], baseline
             cases["cache from another path"] = imported, moved
             rows += _rows(TITLES[layer], {case: {ours.name: a, upstream.name: b} for case, (a, b) in cases.items()})
+        small = [
+            [_run(trial(each, "small", f"{each.name}-{number}"))["seconds"] * 1000 for each in (ours, upstream)]
+            for number in range(SMALL_ROUNDS)
+        ]
+    medians = map(statistics.median, zip(*small, strict=True))
+    rows.append(Row("Tune of two one-line kernels", "ms", dict(zip((ours.name, upstream.name), medians, strict=True))))
     rows.append(Row("Launch of a tuned kernel", "µs", {ours.name: imported["launch"], upstream.name: moved["launch"]}))
     sharing = "ran at the same time, each" if together else "ran in turn,"
-    return rows, f"Upstream's two first steps and ours on {FEW_CORES} cores {sharing} pinned to {FEW_CORES} cores."
+    return rows, f"The first steps on {FEW_CORES} cores, upstream's among them, {sharing} pinned to those cores."
 
 
 def _rows(title: str, cases: Mapping[str, Mapping[str, Readings]]) -> list[Row]:
@@ -71,17 +86,17 @@ def _rows(title: str, cases: Mapping[str, Mapping[str, Readings]]) -> list[Row]:
         ours, theirs = ({name: value for name, value in each.items() if "norm" in name} for each in trials.values())
         if not all(math.isclose(ours[name], theirs[name], rel_tol=TOLERANCE) for name in theirs):
             raise ForgeError(f"{title}, {case}: the results differ, {ours} and {theirs}", "report this as a bug")
+    last = list(cases.values())[-1]
     return [
         *(row(f"first step, {case}", "s", trials, "seconds") for case, trials in cases.items()),
-        row("GPU time of a later step", "µs", list(cases.values())[-1], "gpu"),
+        *([row("GPU time of a later step", "µs", last, "gpu")] if all("gpu" in each for each in last.values()) else []),
         *(row(f"peak memory, {case}", "MB", trials, "megabytes") for case, trials in cases.items()),
     ]
 
 
 def _on_few_cores(trials: Sequence[Trial], cores: Sequence[int], together: bool) -> list[Readings]:
     pinned = [
-        Trial(trial.contender, trial.layer, trial.cache, cores[index * FEW_CORES * together :][:FEW_CORES])
-        for index, trial in enumerate(trials)
+        replace(trial, cores=cores[index * FEW_CORES * together :][:FEW_CORES]) for index, trial in enumerate(trials)
     ]
     with ThreadPoolExecutor(len(pinned) if together else 1) as pool:
         return list(pool.map(_run, pinned))
@@ -103,15 +118,17 @@ def _export_and_import(ours: Contender, source: Path, destination: Path) -> None
 
 def _run(trial: Trial) -> Readings:
     pin = ["taskset", "-c", ",".join(map(str, trial.cores))]
-    workload = ["-m", "benchmarks.workloads.first_step", trial.layer, *(["--later"] if trial.later else [])]
+    flags = ["--later"] * trial.later + ["--stub"] * trial.on_stub
+    workload = ["-m", "benchmarks.workloads.first_step", trial.layer, *flags]
     env = {**trial.contender.env, "TRITON_CACHE_DIR": str(trial.cache), "TRITON_CACHE_AUTOTUNING": "1"}
     peak = 0
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         command = [*pin, str(trial.contender.python), *workload]
         with subprocess.Popen(command, env=env, cwd=ROOT, stdout=output, stderr=errors) as process:
             while process.poll() is None:
-                if not os.fstat(output.fileno()).st_size:  # the profiler that follows the first step is not counted
-                    peak = max(peak, _resident_bytes(process.pid))
+                # The profiler that follows the first step is not counted.
+                if trial.layer in TITLES and not os.fstat(output.fileno()).st_size:
+                    peak = max(peak, _memory(process.pid, f"TRITON_CACHE_DIR={trial.cache}\0".encode()))
                 time.sleep(SAMPLE_SECONDS)
         output.seek(0)
         errors.seek(0)
@@ -124,15 +141,21 @@ def _run(trial: Trial) -> Readings:
     return readings
 
 
-def _resident_bytes(process: int) -> int:
-    """Of a process and its children, such as ptxas. One that has yet to `exec` would count its parent's again."""
+def _memory(main: int, mark: bytes) -> int:
+    """Bytes in the processes that have `mark` in their environment, as the workers are not the program's children.
+
+    A page that several share is divided among them, where the kernel tells which those are.
+    """
     total = 0
-    with contextlib.suppress(OSError):
-        total = int(Path(f"/proc/{process}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-        program = os.readlink(f"/proc/{process}/exe")
-        for status in Path("/proc").glob("[0-9]*/stat"):
-            with contextlib.suppress(OSError):
-                fields = status.read_text().rpartition(")")[2].split()
-                if int(fields[1]) == process and os.readlink(status.with_name("exe")) != program:
-                    total += int(fields[21]) * os.sysconf("SC_PAGE_SIZE")
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if mark not in (process / "environ").read_bytes():
+                continue
+            # A child that has yet to `exec` would count the program's memory again.
+            command = (process / "cmdline").read_bytes()
+            if process.name != str(main) and command == Path(f"/proc/{main}/cmdline").read_bytes():
+                continue
+            sizes = process / ("smaps_rollup" if (process / "smaps_rollup").exists() else "status")
+            kilobytes = re.search(r"^(?:Pss|VmRSS):\s+(\d+)", sizes.read_text(), re.MULTILINE)
+            total += int(kilobytes[1]) * 1024 if kilobytes else 0
     return total

@@ -1,12 +1,15 @@
 """The comparison on a real GPU. It runs under the user's Python, which has PyTorch and none of our build tools."""
 
 import os
+import runpy
 import sys
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import first_step, launches
-from benchmarks.rows import Row
+from benchmarks.rows import OURS, Row
 from triton_forge.steps import programs
 from triton_forge.steps.errors import ForgeError
 
@@ -19,15 +22,31 @@ def measure(sites: Mapping[str, Path], rounds: int) -> tuple[list[Row], str]:
     return launches.measure(contenders, rounds, on_gpu=True), f"{machine}."
 
 
-def measure_first_step(sites: Mapping[str, Path], libraries: Path) -> tuple[list[Row], str]:
+def measure_kit(kit: Path, layers: Sequence[str], on_stub: bool) -> tuple[list[Row], str]:
+    """The first step, with all that `--pack` has put into `kit`."""
+    with tempfile.TemporaryDirectory() as directory:
+        work = Path(directory)
+        programs.run(["tar", "-xJf", kit, "-C", work], f"make it with `pixi run bench --pack {kit}`")
+        sites = {OURS: work / "ours", "upstream": work / "upstream"}
+        return measure_first_step(sites, work / "libraries", layers, on_stub)
+
+
+def measure_first_step(
+    sites: Mapping[str, Path], libraries: Path, layers: Sequence[str], on_stub: bool
+) -> tuple[list[Row], str]:
     if len(sites) > 2:
         raise ForgeError("the first step compares two Tritons", "give --gpu ours, then the baseline")
     if not all((libraries / name).is_dir() for name in ("fla", "liger_kernel")):
         raise ForgeError(
             f"{libraries} lacks fla or Liger", f"fill it with `pixi run bench --get-libraries {libraries}`"
         )
-    contenders, machine = _contenders(sites, libraries), _machine()
-    rows, method = first_step.measure(*contenders)
+    ours, upstream = _contenders(sites, libraries)
+    with tempfile.TemporaryDirectory() as stubs:
+        if on_stub:
+            runpy.run_path(str(launches.ROOT / "tests/stand_ins/stub_driver.py"))["build"](Path(stubs))
+            ours, upstream = (replace(each, env={**each.env, "LD_LIBRARY_PATH": stubs}) for each in (ours, upstream))
+        machine = "The stub driver, with a made-up time for each kernel" if on_stub else _machine()
+        rows, method = first_step.measure(ours, upstream, layers, on_stub)
     return rows, f"{method} {machine}."
 
 

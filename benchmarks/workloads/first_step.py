@@ -1,4 +1,7 @@
-"""Seconds of a layer's first forward and backward step. With --later, also what steps and launches cost afterwards."""
+"""Seconds of a layer's first forward and backward step. With --later, also what steps and launches cost afterwards.
+
+The layer `small` is one tune of two one-line kernels. With --stub, all runs on the stub driver.
+"""
 
 import sys
 import time
@@ -7,10 +10,12 @@ from collections.abc import Callable
 import torch
 import triton
 
+from benchmarks.workloads import stub_gpu
 from benchmarks.workloads.kernels import scale
-from benchmarks.workloads.layers import LAYERS
+from benchmarks.workloads.layers import LAYERS, Step
 
 LATER_STEPS = 50
+DEVICE = "cpu" if "--stub" in sys.argv else "cuda"
 
 
 def gpu_microseconds(step: Callable[[], object]) -> float:
@@ -25,7 +30,7 @@ def gpu_microseconds(step: Callable[[], object]) -> float:
 
 
 def tuned_launch_microseconds(launches: int = 1000, rounds: int = 20) -> float:
-    x = torch.ones(1024, device="cuda")
+    x = torch.ones(1024, device=DEVICE)
     configs = [triton.Config({"BLOCK": 1024}, num_warps=warps) for warps in (4, 8)]
     launch = triton.autotune(configs, key=[])(scale)[(1,)]
     seconds = []
@@ -38,18 +43,30 @@ def tuned_launch_microseconds(launches: int = 1000, rounds: int = 20) -> float:
     return min(seconds) / launches * 1e6
 
 
+def two_small_candidates(device: str) -> Step:
+    """Where workers gain least. Nothing is timed, and another kernel has paid for what a process does only once."""
+    x = torch.ones(1024, device=device)
+    scale[(1,)](x, x, 1024, BLOCK=32)
+    configs = [triton.Config({"BLOCK": block}) for block in (512, 1024)]
+    kernel = triton.autotune(configs, key=[], do_bench=lambda launch, quantiles: launch() or [1.0] * 3)(scale)
+    return lambda: kernel[(1,)](x, x, 1024) and []
+
+
 def main() -> None:
+    if DEVICE == "cpu":
+        stub_gpu.install()
     torch.manual_seed(0)
-    step = LAYERS[sys.argv[1]]("cuda")
+    step = {**LAYERS, "small": two_small_candidates}[sys.argv[1]](DEVICE)
     torch.cuda.synchronize()
     start = time.monotonic()
     results = step()
     torch.cuda.synchronize()
     print("seconds", time.monotonic() - start, flush=True)
-    for index, result in enumerate(results):
+    for index, result in enumerate(results if DEVICE == "cuda" else ()):  # on the stub, no kernel has written them
         print(f"norm{index}", result.float().norm().item())
     if "--later" in sys.argv:
         print("launch", tuned_launch_microseconds())
+    if "--later" in sys.argv and DEVICE == "cuda":
         print("gpu", gpu_microseconds(step))
 
 

@@ -1,4 +1,4 @@
-"""One training step of a layer from each of two libraries, as a function that returns the output and the gradients."""
+"""One training step of a layer of a public library, as a function that returns the output and the gradients."""
 
 from collections.abc import Callable
 from typing import Any
@@ -18,6 +18,13 @@ def gated_delta_rule(device: str) -> Step:
     return _training(
         lambda *inputs: chunk_gated_delta_rule(*inputs, use_qk_l2norm_in_kernel=True)[0], [q, k, v, decay, beta], v
     )
+
+
+def gated_linear_attention(device: str) -> Step:
+    from fla.ops.gla import chunk_gla
+
+    q, k, v, gate = (torch.randn(2, 2048, 16, 128, device=device, dtype=torch.bfloat16) for _ in range(4))
+    return _training(lambda *inputs: chunk_gla(*inputs)[0], [q, k, v, torch.nn.functional.logsigmoid(gate) / 16], v)
 
 
 def mixture_of_experts(device: str) -> Step:
@@ -48,4 +55,4 @@ def _training(forward: Callable[..., Any], inputs: list[Any], like_output: Any) 
     return step
 
 
-LAYERS = {"fla": gated_delta_rule, "liger": mixture_of_experts}
+LAYERS = {"fla": gated_delta_rule, "liger": mixture_of_experts, "gla": gated_linear_attention}

@@ -1,5 +1,6 @@
 """What our pyproject.toml files declare, and what earlier releases offered, is there in the conda packages."""
 
+import re
 import subprocess
 
 import pytest
@@ -24,3 +25,15 @@ def test_triton_smoke_has_every_name_that_a_release_had(project, mps_python):
     command = [mps_python, "-m", "released_names.check", "triton_smoke"]
     done = subprocess.run(command, cwd=project / "tests", env={}, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_our_modules_in_triton_have_every_name_that_a_release_had(project, mps_python):
+    """But for those that ran the tuner's threads, whose errors say what to call."""
+    command = [mps_python, "-m", "released_names.check", "triton"]
+    printed = subprocess.run(command, cwd=project / "tests", env={}, capture_output=True, text=True).stdout
+    problems = dict(line.split("\t") for line in printed.splitlines())
+    assert {re.match(r"triton._forge.tuning.(\w+:\w+)", name)[1] for name in problems} == {
+        *("batch:Batch", "batch:compiling", "handover:intercept", "handover:offering"),
+        *("overlap:Overlap", "workers:Job", "workers:Pool"),
+    }
+    assert all("Call triton._forge.tuning.search.timings" in problem for problem in problems.values())

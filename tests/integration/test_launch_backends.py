@@ -1,6 +1,7 @@
 """Which backends Triton has, whatever else is installed and however it is packed."""
 
 import json
+import re
 import shutil
 import subprocess
 import zipfile
@@ -88,6 +89,16 @@ print(MPSBackend is triton.backends.backends["apple"].compiler, driver.MPSDriver
 @every_line
 def test_backend_may_have_every_assigned_variable_carried(our_host):
     assert our_host.output("/tmp/scripts/loop_carries.py").split() == ["2", "2", "1", "1"]
+
+
+@every_line
+def test_variable_that_a_loop_loses_is_named_with_its_line(our_host):
+    lines = enumerate((SCRIPTS / "lost_variables.py").read_text().splitlines(), start=1)
+    marked = {(str(number), line.split()[-1]) for number, line in lines if "# loses" in line}
+    done = our_host.run("-Werror::UserWarning", "/tmp/scripts/lost_variables.py", env={"TRITON_DEFAULT_FP_FUSION": 1})
+    assert done.returncode == 0, done.stderr
+    assert sorted(re.findall(r"/tmp/scripts/lost_variables.py:(\d+): .*? `(\w+)`", done.stderr)) == sorted(marked)
+    assert len(marked) == 3
 
 
 AS_ON_PYTHON_315 = """

@@ -203,3 +203,68 @@ PyMODINIT_FUNC PyInit_m(void) { return PyModule_Create(&module); }
         damaged(host, "*/m.*.so", halve)
     assert our_host.output("-c", code) == "42"
     assert official_host.run("-c", code).returncode != 0
+
+
+READS_SETTINGS = """
+import triton, triton.language as tl
+import settings
+from settings import gain_by_function, scaled_by_default
+
+@triton.jit
+def through_a_module(x): tl.store(x, settings.GAIN)
+@triton.jit
+def through_a_class(x): tl.store(x, settings.Table.GAINS[0])
+@triton.jit
+def through_a_function(x): tl.store(x, gain_by_function())
+@triton.jit
+def through_a_default(x): tl.store(x, scaled_by_default())
+
+triton.knobs.compilation.listener = lambda cache_hit, **_: print(cache_hit)
+for kernel in (through_a_module, through_a_class, through_a_function, through_a_default):
+    source = triton.compiler.ASTSource(kernel, {"x": "*i32"})
+    ttir = triton.compile(source, triton.backends.compiler.GPUTarget("cuda", 90, 32)).asm["ttir"]
+    print(ttir.split("arith.constant ")[1].split()[0])
+"""
+SETTINGS = """
+import os, triton, triton.language as tl
+PLAIN = int(os.environ["GAIN"])
+GAIN = tl.constexpr(PLAIN)
+class Table: GAINS = (GAIN,)
+@triton.constexpr_function
+def gain_by_function(): return PLAIN
+@triton.jit
+def scaled_by_default(gain: tl.constexpr = GAIN): return gain
+"""
+
+
+@every_line
+def test_changed_constant_is_a_miss(our_host):
+    our_host.write("settings.py", SETTINGS)
+    script = our_host.write("kernels.py", READS_SETTINGS)
+    for gain, is_hit in (("2", "False"), ("5", "False"), ("2", "True")):
+        assert our_host.output(script, env={"GAIN": gain}).split() == [is_hit, gain] * 4
+
+
+def test_user_with_no_account_and_no_home_gets_the_fallback(our_host):
+    (our_host.tmp / "work").mkdir()
+    our_host.write("passwd", "")
+    nobody = {"env": {"HOME": None}, "mounts": ["--ro-bind", our_host.tmp / "passwd", "/etc/passwd"]}
+    first, second = (our_host.launch("--before", "import os; os.chdir('/tmp/work')", **nobody) for _ in range(2))
+    assert all(path.startswith(f"/tmp/{FALLBACK}/") for path in first["files"]) and "HOME is not set" in first["stderr"]
+    assert second["compiled"] == 0
+    assert "1 kernel" in our_host.output("-m", "triton._forge.cache.cli", **nobody)
+    assert not list((our_host.tmp / "work").iterdir())
+
+
+def test_hit_whose_files_are_pruned_before_they_are_read_is_compiled(our_host):
+    prune_after_the_check = """
+import shutil
+from triton.runtime.cache import FileCacheManager as Manager
+def get_group(self, name, get=Manager.get_group):
+    if files := get(self, name):
+        shutil.rmtree(self.cache_dir)
+    return files
+Manager.get_group = get_group
+"""
+    our_host.launch()
+    assert our_host.launch("--after", prune_after_the_check)["compiled"] == 1

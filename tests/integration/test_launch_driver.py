@@ -117,3 +117,32 @@ def test_jetsons_driver_gets_the_libraries_beside_it(our_host):
     assert our_host.output("-c", survey, **jetson) == "/usr/lib/aarch64-linux-gnu/tegra/libcuda.so.1"
     (tegra / "libnvrm_mem.so").unlink()
     assert "libnvrm_mem.so: cannot open" in our_host.failed_launch(**jetson)
+
+
+@every_line
+def test_program_may_hide_pytorch_with_a_finder(our_host):
+    hide = """
+import sys
+class Hiding:
+    def find_spec(self, name, path=None, target=None):
+        if name == "torch":
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, Hiding())
+"""
+    assert our_host.output("-c", hide + TARGET) == "90"
+
+
+@every_line
+def test_allocator_of_another_thread_is_named(our_host):
+    code = """
+import triton
+from concurrent.futures import ThreadPoolExecutor
+from triton.runtime import _allocation
+def error(): return ThreadPoolExecutor().submit(lambda: _allocation._allocator.get()(128, 128, None)).exception()
+print(error())
+triton.set_allocator(lambda size, alignment, stream: None)
+print(error())
+"""
+    before, after = our_host.output("-c", code).splitlines()
+    assert "no allocator was set" in before and "another thread" not in before
+    assert "set in another thread or context (MainThread)" in after

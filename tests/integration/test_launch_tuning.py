@@ -1,54 +1,91 @@
-"""Tuning is quicker than upstream's, and means the same."""
+"""Tuning is quicker than upstream's: workers compile, clear losers get few runs, and stored work is used."""
 
-import json
 import math
 
 import pytest
 
-from integration.launch_hosts import every_line
+from integration.launch_hosts import STAND_IN_TORCH, every_line
+from integration.launch_tuning import OVERLAP, SETTINGS, WORKERS, tune
 
-pytest_plugins = ["integration.launch_hosts"]
+pytest_plugins = ["integration.launch_hosts", "integration.launch_tuning"]
 
-WORKERS, OVERLAP = "TRITON_AUTOTUNING_COMPILE_WORKERS", "TRITON_AUTOTUNING_OVERLAP_BENCH"
-MAIN, WORKER = "MainThread", "triton-compile"
-
-
-def tune(host, *arguments, env=None):
-    settings = {WORKERS: 4, "TRITON_DISABLE_LINE_INFO": 1, **(env or {})}
-    return json.loads(host.output("/tmp/scripts/tune.py", *arguments, env=settings))
-
-
-@pytest.fixture(scope="module")
-def official_hosts():
-    return {}
-
-
-@pytest.fixture
-def upstream(official_hosts, official_host, triton_line):
-    """One host for all tests of a line, as the official wheel first compiles its driver."""
-    host = official_hosts.setdefault(triton_line, official_host)
-    return lambda *arguments: tune(host, *arguments, env={"TRITON_ALWAYS_COMPILE": 1})
+CALLER, WORKER = "caller", "worker"
+KEPT = {"TRITON_CACHE_DIR": "/tmp/home/.triton/cache"}
 
 
 @every_line
-def test_candidates_compile_side_by_side(our_host, upstream):
-    seen = tune(our_host, "cubins", 3)
-    assert (seen["ptxas"], seen["front end"]) == ([WORKER], [MAIN])
-    assert seen["cubins"] == upstream("cubins")["cubins"]
-    assert len(set(seen["cubins"])) == 3
+@pytest.mark.parametrize("how", ["tune", "warm-up"])
+def test_candidates_compile_side_by_side(our_host, how):
+    assert tune(our_host, "side_by_side", how) == {"blocks": [32, 64, 128], "places": [CALLER, WORKER, WORKER]}
 
 
-def test_warmup_compiles_side_by_side_and_keeps_its_order(our_host):
-    assert tune(our_host, "warm_up") == [32, 64, 128]
+@every_line
+@pytest.mark.parametrize("kernel", ["looping", "in_gluon"])
+def test_worker_stores_what_the_caller_would(our_host, upstream, kernel):
+    seen = tune(our_host, "files", kernel)
+    assert seen == {"hashes": tune(upstream, "files", kernel)["hashes"], "places": [WORKER]}
+    assert len({each["cubin"] for each in seen["hashes"]}) >= 3
+    with_lines = {"TRITON_DISABLE_LINE_INFO": None}
+    serial = tune(our_host, "files", kernel, env={**with_lines, WORKERS: 1})
+    assert tune(our_host, "files", kernel, env=with_lines) == {**serial, "places": [WORKER]}
+    assert serial["places"] == [CALLER]
 
 
 @pytest.mark.parametrize(
-    ("env", "thread"),
-    [({WORKERS: None}, WORKER), ({WORKERS: 1}, MAIN), ({"MLIR_ENABLE_TIMING": 1}, MAIN)],
-    ids=["by default", "one worker", "a variable for debugging"],
+    ("before", "env", "place"),
+    [
+        ("", {WORKERS: None}, WORKER),
+        ("os.chdir('/tmp'); triton.knobs.propagate_env = False; triton.knobs.cache.dir = 'my cache'", {}, WORKER),
+        ("", {"TRITON_ALWAYS_COMPILE": 1}, WORKER),
+        ("", {"MLIR_ENABLE_TIMING": 1}, CALLER),
+        ("os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])", {WORKERS: None}, CALLER),
+    ],
+    ids=["by default", "a cache set in Python", "always compiling", "a variable for debugging", "one core"],
 )
-def test_where_candidates_compile(our_host, env, thread):
-    assert tune(our_host, "cubins", env=env)["ptxas"] == [thread]
+def test_where_candidates_compile(our_host, before, env, place):
+    assert tune(our_host, "places", before, env=env) == [place]
+
+
+@pytest.mark.parametrize(
+    "before", ["sys.frozen = True", "sys.executable = '/absent/python'", "sys.executable = '/tmp/python'"]
+)
+def test_caller_compiles_where_no_worker_can_start(our_host, before):
+    our_host.write("python", "#!/bin/sh\nexit 1\n", 0o755)
+    assert tune(our_host, "places_with_no_server", before) == [CALLER] * 5
+
+
+def test_workers_import_nothing_of_the_program(our_host):
+    """The caller imports the first two of these modules. The third has the name of one that the server needs."""
+    note = "import os\nopen(f'/tmp/imported-{__name__}-{os.getpid()}', 'w').close()\n"
+    for name in ("sitecustomize", "torch", "resource"):
+        our_host.write(f"site/{name}.py", note + STAND_IN_TORCH.read_text())
+    assert tune(our_host, "places", "import torch", env={"PYTHONPATH": "/tmp/site"}) == [WORKER]
+    assert sorted(path.name.split("-")[1] for path in our_host.tmp.glob("imported-*")) == ["sitecustomize", "torch"]
+
+
+def test_workers_leave_when_idle(our_host):
+    name = "_forge/tuning/server.py"
+    impatient = our_host.replacing(name, (our_host.triton / name).read_text() + "IDLE_SECONDS = 2\n")
+    assert tune(our_host, "server_of_the_workers", mounts=impatient) == {"left": True, "places": [WORKER] * 5}
+
+
+def test_workers_die_with_a_caller_that_is_killed(our_host):
+    seen = tune(our_host, "ended", "SIGKILL", "files", script="tune_as_upstream.py")
+    assert seen == {"status": -9, "all ended": True, "files removed": True}
+
+
+@pytest.mark.parametrize(
+    ("failure", "timing"),
+    [("[ $PPID != CALLER ] && kill -KILL $$", 1), ("[ $PPID != CALLER ] && kill -KILL $PPID", 1), ("exit 1", math.inf)],
+    ids=["ptxas is killed", "the worker is killed", "ptxas fails"],
+)
+def test_caller_compiles_what_a_worker_could_not(our_host, failure, timing):
+    assert tune(our_host, "ptxas_failure", failure) == {"places": [CALLER, *[WORKER] * 3], "timings": [1, timing, 1]}
+
+
+@every_line
+def test_candidates_with_descriptors_compile_tile_by_tile(our_host):
+    assert tune(our_host, "descriptors") == {"compiled": [32, 32, 64, 64], "places": [WORKER] * 4}
 
 
 @pytest.mark.parametrize("variable", [WORKERS, OVERLAP])
@@ -56,46 +93,18 @@ def test_bad_setting_is_named(our_host, variable):
     assert f"{variable} is 'many'" in our_host.error("/tmp/scripts/tune.py", "race", env={variable: "many"})
 
 
-@pytest.mark.parametrize("arguments", [["values"], ["hooks"], ["hooks", "--cache-hook"]], ids=" ".join)
-def test_callbacks_see_what_they_see_upstream(our_host, upstream, arguments):
-    seen = tune(our_host, "callbacks", *arguments)
-    assert seen == upstream("callbacks", *arguments)
-    assert [timing[0] for _, timing in seen["timings"]] == [3, math.inf, 1, 2]
-
-
-def test_hook_of_a_config_runs_before_its_kernel_is_compiled(our_host):
-    assert tune(our_host, "hook_that_changes_the_signature") == [WORKER] * 3
-
-
-def test_hook_may_launch_a_kernel_of_its_own(our_host):
-    assert tune(our_host, "hook_that_launches") == {"began": 5, "ended": 5}
-
-
-@pytest.mark.parametrize(("error", "text"), [("fatal_error", "power of 2"), ("error_in_the_hash", "Unsupported")])
-def test_error_is_upstreams(our_host, upstream, error, text):
-    message = tune(our_host, error)
-    assert text in message
-    assert message == upstream(error)
-
-
-def test_only_a_ptxas_that_was_killed_gets_another_try(our_host, new_host):
-    assert tune(our_host, "ptxas_failure", -9) == {"attempts": 2, "timings": [1, 1, 1]}
-    assert tune(new_host(our_host.python), "ptxas_failure", 1) == {"attempts": 1, "timings": [1, math.inf, 1]}
-
-
-def test_interrupt_does_not_wait_for_the_workers_and_a_fork_does(our_host):
-    assert tune(our_host, "interrupt_then_fork") == {
-        "masked": True,
-        "busy at the interrupt": 3,
-        "busy after the fork": 0,
-        "child": 0,
-        "timed": 3,
-    }
+@pytest.mark.parametrize(
+    ("arguments", "env", "overlaps"),
+    [(["default", "--expected"], {}, True), (["own"], {}, False), (["default"], {OVERLAP: 0}, False)],
+    ids=["by default", "the user's timer", "overlap is off"],
+)
+def test_only_our_timer_runs_beside_the_workers(our_host, arguments, env, overlaps):
+    assert tune(our_host, "overlap", *arguments, env=env) is overlaps
 
 
 @every_line
 def test_clear_losers_get_few_runs(our_host, upstream):
-    theirs = upstream("race")
+    theirs = tune(upstream, "race")
     for bench in ("default", "wrapped"):
         ours = tune(our_host, "race", bench)
         assert (ours["best"], ours["medians"]) == (theirs["best"], theirs["medians"]) == (64, [0.1, 0.2, 0.4])
@@ -104,26 +113,8 @@ def test_clear_losers_get_few_runs(our_host, upstream):
 
 
 def test_timing_is_upstreams_on_request(our_host, upstream):
-    assert tune(our_host, "race", "own durations") == upstream("race", "own durations")
-    assert tune(our_host, "race", env={WORKERS: 1}) == upstream("race")
-
-
-@every_line
-def test_straggler_that_is_bound_to_lose_is_not_awaited(our_host):
-    assert tune(our_host, "straggler", 500, "--skips") == {"best": 32, "ran": [32, 64], "listed": 3}
-
-
-@pytest.mark.parametrize(
-    ("arguments", "env"),
-    [([0], {}), ([500, "hook"], {}), ([500], {OVERLAP: 0})],
-    ids=["nothing spills", "the user has a hook", "overlap is off"],
-)
-def test_any_other_straggler_is_timed(our_host, arguments, env):
-    assert tune(our_host, "straggler", *arguments, env=env)["ran"] == [32, 64, 128]
-
-
-def test_candidate_that_lost_beside_a_compilation_is_timed_again(our_host):
-    assert tune(our_host, "disturbed") == 64
+    assert tune(our_host, "race", "own durations") == tune(upstream, "race", "own durations")
+    assert tune(our_host, "race", env={WORKERS: 1}) == tune(upstream, "race")
 
 
 @every_line
@@ -133,26 +124,45 @@ def test_second_thread_may_finish_while_the_first_is_timing(our_host):
 
 @every_line
 def test_processes_that_share_a_cache_compile_each_kernel_once(our_host):
-    compiled = tune(our_host, "ranks", "lives", "lives", "lives")
-    assert len(compiled) == 3
-    assert sorted(block for blocks in compiled for block in blocks) == [32, 64, 128]
+    assert tune(our_host, "ranks", env=KEPT) == {"assembled": [32, 64, 128], "heard": [32, 64, 128]}
     assert not list(our_host.cache.glob("*/lock"))
 
 
 def test_process_that_died_is_not_awaited(our_host):
-    assert tune(our_host, "ranks", "dies") == []
+    our_host.error("/tmp/scripts/tune.py", "dies", env={**SETTINGS, **KEPT})
     assert list(our_host.cache.glob("*/lock"))
-    assert sorted(*tune(our_host, "ranks", "lives")) == [32, 64, 128]
+    assert tune(our_host, "places", env=KEPT) == [WORKER]
+    assert not list(our_host.cache.glob("*/lock"))
+
+
+def test_cache_may_be_pruned_during_a_tune(our_host):
+    assert tune(our_host, "pruned_meanwhile") == [1, 1, 1]
 
 
 def test_progress_shows_on_a_terminal_only(our_host):
     assert "compiled 3/3, timed 3/3 of double\r\x1b[Kend" in tune(our_host, "progress", "terminal")
-    quiet = {"TRITON_DEFAULT_FP_FUSION": 1}  # 3.9 warns if it is unset
-    assert tune(our_host, "progress", "pipe", env=quiet) == "end\n"
+    assert tune(our_host, "progress", "pipe") == "end\n"
 
 
 @every_line
 def test_tuning_result_of_another_gpu_is_a_miss(our_host):
-    assert tune(our_host, "cached") == {"compiled": 3, "timed": 3}
-    assert tune(our_host, "cached") == {"compiled": 0, "timed": 0}
-    assert tune(our_host, "cached", 78) == {"compiled": 0, "timed": 3}
+    assert tune(our_host, "cached", env=KEPT) == {"compiled": 3, "timed": 3, "best": 128}
+    assert tune(our_host, "cached", env=KEPT) == {"compiled": 0, "timed": 0, "best": 128}
+    assert tune(our_host, "cached", "32,64,128", 78, env=KEPT) == {"compiled": 0, "timed": 3, "best": 128}
+
+
+def test_tuning_result_of_another_tuner_is_a_miss(our_host):
+    """An earlier release could give a candidate up untimed, and stored an infinite timing for it."""
+    name = "_forge/tuning/search.py"
+    giving_up = "timings = lambda tuner, configs, *_: {each: [1e999 if at else 1] for at, each in enumerate(configs)}\n"
+    earlier = our_host.replacing(name, (our_host.triton / name).read_text() + giving_up)
+    assert tune(our_host, "cached", env=KEPT, mounts=earlier)["best"] == 32
+    assert tune(our_host, "cached", env=KEPT) == {"compiled": 3, "timed": 3, "best": 128}
+
+
+@every_line
+def test_only_a_new_candidate_is_timed(our_host):
+    assert tune(our_host, "cached", "32,128", env=KEPT) == {"compiled": 2, "timed": 2, "best": 128}
+    assert tune(our_host, "cached", "32,128,64", env=KEPT) == {"compiled": 1, "timed": 1, "best": 128}
+    at_another_size = tune(our_host, "cached", "32,128,64,256", 132, 2008, env=KEPT)
+    assert at_another_size == {"compiled": 1, "timed": 4, "best": 256}

@@ -1,4 +1,4 @@
-"""python -m released_names.freeze SRC > LIST: the public names in a release's src/, read without running it."""
+"""python -m released_names.freeze src overlay > LIST: the public names of a release, read without running it."""
 
 import ast
 import sys
@@ -11,7 +11,9 @@ def names_in(source):
     for path, body in trees.items():
         parts = path.relative_to(source).with_suffix("").parts
         module = ".".join(parts).removesuffix(".__init__")
-        if parts[-1].startswith(("test_", "conftest")) or any(part.startswith("_") for part in module.split(".")):
+        # The underscore of `triton._forge` only keeps it apart from upstream's names.
+        is_private = any(part.startswith("_") for part in module.removeprefix("triton._forge").split("."))
+        if is_private or parts[-1].startswith(("test_", "conftest", "hook-")):
             continue
         yield module
         classes = everywhere | {node.name: node for node in body if isinstance(node, ast.ClassDef)}
@@ -73,4 +75,4 @@ def _fields(node, classes):
 
 
 if __name__ == "__main__":
-    print(*names_in(Path(sys.argv[1])), sep="\n")
+    print(*(name for source in sys.argv[1:] for name in names_in(Path(source))), sep="\n")

@@ -5,9 +5,12 @@ import hashlib
 import json
 import os
 import shutil
+import signal
 import sys
 import threading
+import time
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -147,9 +150,10 @@ def test_read_only_caches_are_searched(overlay, store, cache, tmp_path, monkeypa
     assert [bool(files) for files in found] == [True, True, False]
 
 
-def test_claim_keeps_out_other_threads_but_not_for_ever(overlay, tmp_path, monkeypatch):
+def test_claim_keeps_out_other_threads_but_not_for_ever(overlay, tmp_path, monkeypatch, caplog):
     claims, waits = overlay("cache.claims"), []
-    monkeypatch.setattr(claims, "PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr(claims, "PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr(claims, "QUIET_SECONDS", 0)
 
     def contend():
         claims.pause.set(waits.append)
@@ -162,6 +166,9 @@ def test_claim_keeps_out_other_threads_but_not_for_ever(overlay, tmp_path, monke
         thread.join()
         assert (tmp_path / "lock").exists()
     assert (waits[0], waits[-1]) == (claims.POLL_SECONDS, "went on")
+    assert (
+        caplog.text.count(f"Triton waits for another thread, which is compiling the same kernel into {tmp_path}") == 1
+    )
     assert not (tmp_path / "lock").exists()
 
 
@@ -235,6 +242,8 @@ def test_damaged_archive_imports_all_or_nothing(overlay, exported, tmp_path_fact
         ({f"{B}/add.ptx": "other"}, "add.ptx is missing or has changed"),
         ({f"{B}/add.ptx": None}, "add.ptx is missing or has changed"),
         ({f"{B}/__grp__add.json": "[" * 100_000}, "cannot be read"),
+        ({f"{B}/__grp__add.so": "[]," * 2**19}, "__grp__add.so is over 1 MiB, which is the limit"),
+        ({"triton-cache.json": "[" + "[]," * 10**6 + "0]"}, "over 1,000,000 files, which is the limit"),
         ({"triton-cache.json": None}, "no triton-cache.json"),
         ({"triton-cache.json": '{"format": 2}'}, "has format 2"),
         ({"triton-cache.json": '{"format": 1, "triton": "", "groups": ["../x"]}'}, "not a manifest"),
@@ -267,6 +276,7 @@ def test_prune_removes_the_oldest_entries_and_nothing_else(store, command, cache
     [
         (["prune"], 2, "give --max-size"),
         (["prune", "--max-size", "lots"], 2, "such as 500M"),
+        (["prune", "--max-size", "2"], 2, "needs a unit, as in 2M or 2G"),
         (["prune", "--older-than", "30"], 2, "such as 12h"),
         (["export", "out", "--"], 2, "a command must follow"),
         (["export", "out"], 1, "holds no intact entry"),
@@ -280,3 +290,120 @@ def test_bad_input_is_named(command, tmp_path, monkeypatch, arguments, status, m
     monkeypatch.chdir(tmp_path)
     assert message in command(*arguments, status=status)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("flag", "text", "count"),
+    [
+        *(("--older-than", age, "1 kernel") for age in ("30days", "30 days", "2weeks", "1 hour")),
+        ("--older-than", "1y", "no entries"),
+        *(("--max-size", size, "no entries") for size in ("2Gi", ".5G", "20000")),
+    ],
+)
+def test_limits_are_read_as_people_type_them(store, command, cache, flag, text, count):
+    make_old(store(cache, A))
+    assert f"Removed {count}" in command("prune", flag, text)
+
+
+def make_old(entry):
+    for path in Path(entry).iterdir():
+        os.utime(path, (time.time() - 60 * DAY,) * 2)
+
+
+def test_cache_may_be_named_before_the_action_or_without_one(store, command, tmp_path):
+    store(other := tmp_path / "other", A)
+    assert "1 kernel" in command("--cache", other)
+    assert "Removed 1 kernel" in command("--cache", other, "prune", "--max-size", "0")
+
+
+def test_export_is_no_use_of_an_entry(store, command, cache, tmp_path):
+    make_old(store(cache, A))
+    command("export", tmp_path / "a")
+    assert "Removed 1 kernel" in command("prune", "--older-than", "30d")
+
+
+def test_export_writes_through_a_link_or_a_pipe_and_import_reads_from_one(store, command, cache, tmp_path):
+    store(cache, A)
+    (link := tmp_path / "link").symlink_to("target")
+    os.mkfifo(pipe := tmp_path / "pipe")
+    command("export", link)
+    with ThreadPoolExecutor() as other_end:
+        received = other_end.submit(pipe.read_bytes)
+        assert command("export", pipe) == ""  # it could be standard output
+        assert received.result() == (tmp_path / "target").read_bytes()
+        other_end.submit(pipe.write_bytes, received.result())
+        assert "Imported 1 kernel" in command("import", "--cache", tmp_path / "new", pipe)
+    assert link.is_symlink() and pipe.is_fifo()
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MAX_FILES", 2), ("MAX_FILE_BYTES", 100)])
+def test_export_refuses_what_no_import_would_take(overlay, store, command, cache, tmp_path, monkeypatch, limit, value):
+    store(cache, A)
+    monkeypatch.setattr(overlay("cache.archive"), limit, value)
+    assert "the limit for an archive" in command("export", tmp_path / "a", status=1)
+    assert sorted(os.listdir(tmp_path)) == ["my cache", "tmp"]
+
+
+def test_file_that_groups_list_many_times_is_hashed_once(overlay, command, tmp_path, monkeypatch):
+    names, hashed, of_file = list(map(str, range(50))), [], overlay("digests").of_file
+    group = {"child_paths": dict.fromkeys(names, "f"), "sha256": dict.fromkeys(names, hashlib.sha256().hexdigest())}
+    listed = [f"{A}/__grp__a.json", f"{A}/__grp__b.json"]
+    with zipfile.ZipFile(tmp_path / "a", "w") as archive:
+        archive.writestr("triton-cache.json", json.dumps({"format": 1, "triton": "3.8.0", "groups": listed}))
+        for name, text in {**dict.fromkeys(listed, json.dumps(group)), f"{A}/f": ""}.items():
+            archive.writestr(name, text)
+    monkeypatch.setattr(overlay("digests"), "of_file", lambda path: hashed.append(path) or of_file(path))
+    command("import", tmp_path / "a")
+    assert len(hashed) == 1
+
+
+def test_import_clears_a_stray_file_and_stops_at_what_it_cannot_clear(command, exported, cache):
+    (cache / B / "add.ptx/notes").mkdir(parents=True)
+    assert "add.ptx is in the way. Nothing was imported" in command("import", exported / "archive", status=1)
+    assert os.listdir(cache) == [B]
+    shutil.rmtree(cache / B)
+    (cache / B).touch()
+    command("import", exported / "archive")
+    assert contents(cache) == contents(exported / "imported")
+
+
+def test_import_that_is_terminated_leaves_nothing(overlay, command, exported, cache, monkeypatch):
+    monkeypatch.setattr(overlay("cache.archive"), "_verified", lambda *_: signal.raise_signal(signal.SIGTERM))
+    command("import", exported / "archive", status=128 + signal.SIGTERM)
+    assert os.listdir(cache) == []
+
+
+@pytest.mark.parametrize("action", ["prune", "import"])
+def test_what_a_killed_import_left_is_counted_and_removed(command, exported, cache, action):
+    (left := cache / "tmp.import-killed" / A).mkdir(parents=True)
+    (left / "add.ptx").write_bytes(bytes(300_000))
+    assert "1 unfinished import, 0.3 MB" in command()
+    command(action, *(["--older-than", "30d"] if action == "prune" else [exported / "archive"]))
+    assert not left.parent.exists()
+
+
+def test_prune_leaves_what_a_program_is_writing(overlay, store, command, cache):
+    claims = overlay("cache.claims")
+    store(cache, A), store(cache, B)
+    with (
+        claims.held(str(cache / A / "lock")),
+        claims.held(str(cache / "tmp.import-running/lock")),
+        ThreadPoolExecutor() as other,
+    ):
+        printed = other.submit(command, "prune", "--max-size", "0").result()
+    assert "Removed 1 kernel" in printed and "a running program is writing them: 2" in printed
+    assert overlay("cache.groups").find(str(cache / A), "add.json")
+
+
+@pytest.mark.parametrize("place", ["digests.of_file", "cache.claims.fcntl.lockf", "cache.entries.os.replace"])
+def test_error_of_a_signal_handler_is_not_taken_for_the_disks(overlay, store, cache, monkeypatch, place):
+    claims, groups = overlay("cache.claims"), overlay("cache.groups")
+    errors = [TimeoutError()]
+
+    def expire_once(*_):
+        if errors:
+            raise errors.pop()
+
+    monkeypatch.setattr(f"triton._forge.{place}", expire_once)
+    with pytest.raises(TimeoutError), claims.held(str(cache / A / "lock")):
+        groups.find(store(cache, A), "add.json")

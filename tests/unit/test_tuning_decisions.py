@@ -1,10 +1,9 @@
-"""How many workers tuning takes, how long it times a candidate, and which ones it gives up."""
+"""How many workers tuning takes, and how long it times a candidate."""
 
 import math
 import os
 import random
 import statistics
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -89,28 +88,3 @@ def test_time_goes_to_the_close_candidates(overlay):
 
 def test_no_candidate_gets_much_more_than_upstreams_time(overlay):
     assert race_of(overlay("tuning.race"), [500], random.Random(0))[1] == [5]
-
-
-def config(num_warps=4, **changes):
-    kwargs = {"BM": 64, "BN": 64, "FAST": False, **changes}
-    return SimpleNamespace(kwargs=kwargs, num_stages=3, all_kwargs=lambda: {**kwargs, "num_warps": num_warps})
-
-
-@pytest.mark.parametrize(
-    ("candidate", "milliseconds", "spills", "given_up"),
-    [
-        (config(BM=128), 2, 200, True),
-        (config(num_warps=2), 1.6, 200, True),
-        (config(num_warps=2), 1.4, 200, False),
-        (config(BM=128), 1.9, 200, False),
-        (config(BM=128), 2, 4, False),
-        (config(BM=128, num_warps=8), 2, 200, False),
-        (config(BM=256, BN=32), 2, 200, False),
-        (config(BM=128, FAST=True), 2, 200, False),
-        (config(BM=128, maxnreg=255), 2, 200, False),
-    ],
-)
-def test_only_a_heavier_form_of_a_spilling_loser_is_given_up(overlay, candidate, milliseconds, spills, given_up):
-    stragglers = overlay("tuning.stragglers")
-    timed = stragglers.Timed(config(), milliseconds, spills)
-    assert stragglers.witness(candidate, [timed], best=1) is (timed if given_up else None)

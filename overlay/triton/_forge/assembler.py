@@ -1,12 +1,13 @@
 """Finds room for ptxas, which reports success after a short write."""
 
-import contextlib
 import errno
 import os
 import shutil
 import struct
 import tempfile
 from collections.abc import Callable
+
+from triton._forge import oserrors
 
 # Python's own choices but for the working directory, which is the user's.
 TEMPORARY_VARIABLES = ("TMPDIR", "TEMP", "TMP")
@@ -28,7 +29,7 @@ def is_whole(cubin: bytes) -> bool:
 
 def _directories() -> list[str]:
     pythons = tempfile.tempdir
-    with contextlib.suppress(OSError):
+    with oserrors.suppressed():
         if pythons and os.path.samefile(pythons, os.curdir):  # its last resort, if anything has asked it
             pythons = None
     chosen = (pythons, *map(os.environ.get, TEMPORARY_VARIABLES))
@@ -39,7 +40,15 @@ def _private_directory(parent: str, needed: int) -> str:
     usage = shutil.disk_usage(parent)
     if usage.total and usage.free < needed:  # some file systems report no size at all
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-    return tempfile.mkdtemp(prefix="triton-", dir=parent)
+    return os.path.abspath(tempfile.mkdtemp(prefix="triton-", dir=parent))
+
+
+def new_directory() -> str:
+    """A private one, in the first temporary directory that takes it."""
+    for parent in _directories():
+        with oserrors.suppressed():
+            return _private_directory(parent, 1)
+    raise OSError(errno.ENOENT, "no temporary directory can be written")
 
 
 def with_room(ptx: str, assemble: Callable[[str], bytes]) -> bytes:
@@ -49,6 +58,8 @@ def with_room(ptx: str, assemble: Callable[[str], bytes]) -> bytes:
         try:
             directory = _private_directory(parent, len(ptx) * ROOM_PER_PTX_BYTE)
         except OSError as error:
+            if oserrors.is_from_a_handler(error):
+                raise
             failures.append(f"{parent}: {error.strerror}")
             continue
         try:
@@ -61,7 +72,7 @@ def with_room(ptx: str, assemble: Callable[[str], bytes]) -> bytes:
             failures.append(f"{parent}: {error.strerror}")
             shutil.rmtree(directory, ignore_errors=True)
         finally:
-            with contextlib.suppress(OSError):  # PTX that ptxas rejected stays, for the command in upstream's error
+            with oserrors.suppressed():  # PTX that ptxas rejected stays, for the command in upstream's error
                 os.rmdir(directory)
     raise OSError(
         f"Triton has no temporary directory in which ptxas can work ({'; '.join(failures)}). "

@@ -24,7 +24,10 @@ def may_have_rocm() -> bool:
     """False if no PyTorch for AMD's GPUs could be imported, going by its version file alone."""
     if torch_is_imported():
         return True
-    spec = importlib.util.find_spec("torch")
+    try:
+        spec = importlib.util.find_spec("torch")
+    except ImportError:  # from a finder with which the program hides PyTorch
+        return False
     if spec is None or spec.origin is None:
         return False
     version = os.path.join(os.path.dirname(spec.origin), "version.py")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class MPSBackend(BaseBackend):  # type: ignore[misc]
-    compiles_in_threads = True  # tells triton-forge's autotuner that the stages share no state
+    compiles_in_threads = True  # the stages share no state; the autotuner of triton-forge 0.1.0 asks for this
 
     def __init__(self, target: GPUTarget) -> None:
         from triton import knobs

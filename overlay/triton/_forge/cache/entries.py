@@ -5,16 +5,26 @@ import functools
 import os
 from collections.abc import Iterator
 
+from triton._forge import oserrors
 from triton._forge.cache import places
 
 # The fallback may be in memory, and nobody thinks of clearing it.
 FALLBACK_BYTES = 512 * 10**6
 
 
+def located(cache: str) -> str:
+    """`cache`, or its fallback if it lies in a home directory that cannot be worked out, which Python leaves as `~`."""
+    if not os.fspath(cache).startswith("~/") or os.path.expanduser("~") != "~":
+        return cache
+    fallback = next(places.fallback_caches(f"/{cache}", create=True))
+    _begin_fallback(cache, fallback, "HOME is not set, and this user has no account")
+    return fallback
+
+
 def prepare(cache: str, key: str) -> str:
     """The entry's directory. It need not be possible to create it."""
-    entry = os.path.join(cache, key)
-    with contextlib.suppress(OSError):
+    entry = os.path.join(located(cache), key)
+    with oserrors.suppressed():
         os.makedirs(entry, exist_ok=True)
     return entry
 
@@ -27,7 +37,9 @@ def copies(entry: str, name: str) -> Iterator[str]:
 def find(entry: str, name: str) -> str | None:
     """The copy that was stored last, or else a read-only one."""
     stored = [path for own in (entry, *_fallbacks(entry)) if _is_readable(path := os.path.join(own, name))]
-    return max(stored, key=os.path.getmtime) if stored else next(copies(entry, name), None)
+    with contextlib.suppress(FileNotFoundError):  # pruned this moment
+        return max(stored, key=os.path.getmtime) if stored else next(copies(entry, name), None)
+    return None
 
 
 def store(entry: str, name: str, data: bytes | str) -> str:
@@ -35,10 +47,12 @@ def store(entry: str, name: str, data: bytes | str) -> str:
     try:
         return _write(entry, name, data)
     except OSError as refusal:
+        if oserrors.is_from_a_handler(refusal):
+            raise
         cache, key = os.path.split(entry)
-        with contextlib.suppress(OSError):
+        with oserrors.suppressed():
             for fallback in places.fallback_caches(cache, create=True):
-                with contextlib.suppress(OSError):
+                with oserrors.suppressed():
                     path = _write(os.path.join(fallback, key), name, data)
                     _begin_fallback(cache, fallback, refusal.strerror)
                     return path
@@ -57,22 +71,20 @@ def _fallbacks(entry: str) -> Iterator[str]:
     cache, key = os.path.split(entry)
     for fallback in places.fallback_caches(cache):
         directory = os.path.join(fallback, key)
-        try:
+        size = None
+        with oserrors.suppressed():
             size = sum(file.stat().st_size for file in os.scandir(directory))
-        except OSError:
-            continue
-        if not _has_room(entry, size):
+        if size is not None and not _has_room(entry, size):
             yield directory
 
 
 def _has_room(entry: str, size: int) -> bool:
     """Only a write tells of quotas and of network disks."""
-    try:
+    with oserrors.suppressed():
         with _draft(entry) as path, open(path, "wb") as probe:
             probe.write(os.urandom(size))  # zeros would take no room on a disk that compresses
-    except OSError:
-        return False
-    return True
+        return True
+    return False
 
 
 def _is_readable(path: str) -> bool:
@@ -81,7 +93,7 @@ def _is_readable(path: str) -> bool:
 
 def _write(directory: str, name: str, data: bytes | str) -> str:
     path = os.path.join(directory, name)
-    _clear_the_way(directory, path)
+    clear_the_way(directory, path)
     with _draft(directory) as draft:
         with open(draft, "wb" if isinstance(data, bytes) else "w") as file:
             file.write(data)
@@ -89,9 +101,9 @@ def _write(directory: str, name: str, data: bytes | str) -> str:
     return path
 
 
-def _clear_the_way(directory: str, path: str) -> None:
+def clear_the_way(directory: str, path: str) -> None:
     """A stray file in an entry's place, or a directory in a file's, would make that entry a miss for good."""
-    with contextlib.suppress(OSError):
+    with oserrors.suppressed():
         if os.path.isfile(directory):
             os.remove(directory)
         elif os.path.isdir(path):
@@ -106,7 +118,7 @@ def _draft(directory: str) -> Iterator[str]:
     try:
         yield path
     finally:
-        with contextlib.suppress(OSError):
+        with oserrors.suppressed():
             os.remove(path)
 
 

@@ -1,18 +1,22 @@
 """A group is the file that makes an entry a hit. Ours also holds the hash of each file that it lists."""
 
 import contextlib
+import functools
 import hashlib
+import io
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from triton._forge import digests
-from triton._forge.cache import entries
+from triton._forge import digests, oserrors
+from triton._forge.cache import claims, entries
 
 PREFIX = "__grp__"
 # `triton-cache export -- COMMAND` names a file here, in which each process notes the groups that it uses.
 JOURNAL_VARIABLE = "TRITON_CACHE_JOURNAL"
+# A kernel's group takes about 2 kB. Parsed, JSON can take thirty times its size.
+MAX_BYTES = 1 << 20
 BINARY_SUFFIXES = (".cubin", ".hsaco", ".so")
 ELF64 = b"\x7fELF\x02\x01"
 
@@ -28,7 +32,8 @@ def find(entry: str, name: str) -> dict[str, str] | None:
         try:
             files = verified(group, entry)
         except DamagedError as error:
-            damage.append(f"{os.path.dirname(group)} ({error})")
+            if os.path.exists(group):  # or else it was pruned this moment
+                damage.append(f"{os.path.dirname(group)} ({error})")
         else:
             _note(group, entry)
             return files
@@ -42,15 +47,21 @@ def find(entry: str, name: str) -> dict[str, str] | None:
     return None
 
 
-def verified(group: str, entry: str | None = None) -> dict[str, str]:
-    """The files of the group at the path `group`: beside it, or else in any copy of `entry`."""
+def verified(group: str, entry: str | None = None, digest_of: Callable[[str], str] | None = None) -> dict[str, str]:
+    """The files of the group at the path `group`: beside it, or else in any copy of `entry`.
+
+    A file is hashed once, however often it is listed. Groups that may share files can share a `digest_of` too.
+    """
+    digest_of = digest_of or functools.cache(digests.of_file)
     try:
         with open(group, "rb") as file:
-            content = json.load(file)
+            content = json.loads(file.read(MAX_BYTES))
         listed = [(name, os.fspath(path), content["sha256"][name]) for name, path in content["child_paths"].items()]
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        if oserrors.is_from_a_handler(error):
+            raise
         raise DamagedError(f"{os.path.basename(group)} cannot be read") from error
-    return {name: _locate(group, entry, recorded, digest) for name, recorded, digest in listed}
+    return {name: _locate(group, entry, recorded, digest, digest_of) for name, recorded, digest in listed}
 
 
 def describe(entry: str, name: str, files: Mapping[str, str]) -> str:
@@ -75,9 +86,16 @@ class Verifying:
     def get_file(self, name: str) -> str | None:
         return (self._manager.get_group(name) or {}).get(name)
 
+    def open(self, name: str) -> io.BytesIO | None:
+        """The file's content, which stays even if the entry is pruned."""
+        with contextlib.suppress(FileNotFoundError), open(self.get_file(name) or "", "rb") as file:
+            return io.BytesIO(file.read())
+        return None
+
     def put(self, data: bytes | str, name: str, binary: bool = True) -> str:
-        path: str = self._manager.put(data, name, binary=binary)
-        self._manager.put_group(name, {name: path})
+        with claims.claim(self._manager, name):  # keeps `prune` away
+            path: str = self._manager.put(data, name, binary=binary)
+            self._manager.put_group(name, {name: path})
         return path
 
 
@@ -90,24 +108,23 @@ def put_intact_file(cache: Any, data: bytes | str, filename: str, binary: bool =
     return Verifying(cache).put(data, filename, binary)
 
 
-def _locate(group: str, entry: str | None, recorded: str, digest: str) -> str:
+def _locate(group: str, entry: str | None, recorded: str, digest: str, digest_of: Callable[[str], str]) -> str:
     # The recorded path comes last: a cache that was copied must not depend on its original.
     name = os.path.basename(recorded)
-    if _has_digest(beside := os.path.join(os.path.dirname(group), name), digest):
+    if _has_digest(beside := os.path.join(os.path.dirname(group), name), digest, digest_of):
         return beside
     for path in (*entries.copies(entry, name), recorded) if entry else ():
-        if _has_digest(path, digest):
+        if _has_digest(path, digest, digest_of):
             return path
     raise DamagedError(f"{name} is missing or has changed")
 
 
-def _has_digest(path: str, digest: str) -> bool:
+def _has_digest(path: str, digest: str, digest_of: Callable[[str], str]) -> bool:
     if not os.path.isfile(path):  # opening a pipe would wait for ever
         return False
-    try:
-        return digests.of_file(path) == digest
-    except OSError:
-        return False
+    with oserrors.suppressed():
+        return digest_of(path) == digest
+    return False
 
 
 def _is_cut_short(data: bytes) -> bool:

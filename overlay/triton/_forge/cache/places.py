@@ -1,6 +1,5 @@
 """The directories, other than the cache itself, in which an entry may lie."""
 
-import contextlib
 import functools
 import hashlib
 import os
@@ -8,6 +7,8 @@ import stat
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
+
+from triton._forge import oserrors
 
 if TYPE_CHECKING:
     from tempfile import TemporaryDirectory
@@ -38,12 +39,11 @@ def _temporary_directories() -> list[str]:
 def _private_directories(create: bool) -> Iterator[str]:
     for parent in _temporary_directories():
         path = os.path.join(os.path.abspath(parent), f"triton-cache-{os.geteuid()}")
-        try:
+        private = False
+        with oserrors.suppressed():
             if create and os.path.isdir(parent):
                 os.makedirs(path, mode=0o700, exist_ok=True)
             private = _is_private(path)
-        except OSError:
-            continue
         if private:
             yield path
     # Other users may have taken every lasting name.
@@ -64,6 +64,6 @@ def _process_directory() -> "TemporaryDirectory[str]":
     import tempfile
 
     for parent in _temporary_directories():
-        with contextlib.suppress(OSError):
+        with oserrors.suppressed():
             return tempfile.TemporaryDirectory(prefix="triton-cache-", dir=parent, ignore_cleanup_errors=True)
     raise FileNotFoundError("no temporary directory can be written")

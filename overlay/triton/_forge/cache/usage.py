@@ -4,14 +4,17 @@ import contextlib
 import os
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
-from triton._forge.cache import groups
+from triton._forge.cache import claims, groups
 
 # A SHA-256 in base 32. Nothing with another name is counted or removed, in case the directory is not a cache.
 KEY = re.compile(r"[A-Z2-7]{52}")
-KERNEL, TUNING_RESULT, OTHER = "kernel", "tuning result", "other item"
+KERNEL, TUNING_RESULT, OTHER, UNFINISHED = "kernel", "tuning result", "other item", "unfinished import"
+# Where an import unpacks its archive. It holds that directory's claim, so one that is unclaimed was left by a kill.
+STAGING_PREFIX = "tmp.import-"
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,16 @@ def survey(cache: str) -> list[Entry]:
     return sorted(found, key=lambda entry: (-entry.used, entry.path))
 
 
+def unfinished_imports(cache: str) -> list[Entry]:
+    found = []
+    for path in Path(cache).glob(f"{STAGING_PREFIX}*"):
+        with contextlib.suppress(OSError):  # it has finished this moment
+            if path.is_dir() and not path.is_symlink():
+                size = sum(file.lstat().st_size for file in path.glob("*/*"))
+                found.append(Entry(str(path), UNFINISHED, "", size, path.stat().st_mtime))
+    return found
+
+
 def classify(group: str) -> tuple[str, str]:
     """The kind of entry that a group of this file name makes, and the name of its kernel."""
     name = group.removeprefix(groups.PREFIX)
@@ -50,16 +63,37 @@ def beyond(entries: Iterable[Entry], limit: float) -> list[Entry]:
 
 
 def remove(entries: Iterable[Entry]) -> list[Entry]:
-    """Returns those that went. The group goes first, so that what is left of an entry is a plain miss."""
+    """Returns those that went. One that a program is writing stays."""
     removed = []
     for entry in entries:
         with contextlib.suppress(OSError):
-            for name in os.listdir(entry.path):
-                if name.startswith(groups.PREFIX):
-                    os.remove(os.path.join(entry.path, name))
-            shutil.rmtree(entry.path)
+            with claims.if_free(os.path.join(entry.path, claims.LOCK)) as is_free:
+                if not is_free:
+                    continue
+                # The group goes first, so that what is left of an entry is a plain miss.
+                for file in sorted(os.scandir(entry.path), key=lambda file: not file.name.startswith(groups.PREFIX)):
+                    if file.is_dir(follow_symlinks=False):
+                        shutil.rmtree(file)
+                    elif file.name != claims.LOCK:
+                        os.remove(file)
+            os.rmdir(entry.path)
             removed.append(entry)
     return removed
+
+
+@contextlib.contextmanager
+def not_counting_as_use(directories: Iterable[str]) -> Iterator[None]:
+    """Puts back the access times of the files in these entries, or reading them would make old ones look new."""
+    before: dict[str, int] = {}
+    for directory in directories:
+        with contextlib.suppress(OSError):
+            before |= {file.path: file.stat().st_atime_ns for file in os.scandir(directory)}
+    try:
+        yield
+    finally:
+        for path, accessed in before.items():
+            with contextlib.suppress(OSError):  # another user's, or read-only
+                os.utime(path, ns=(accessed, os.stat(path).st_mtime_ns))
 
 
 def _entry(path: str) -> Entry:

@@ -1,1 +1,6 @@
 """Quicker autotuning: candidates compile side by side, and clear losers take little time. See docs/tuning.md."""
+
+import os
+
+# The modules that earlier releases had here.
+__path__.append(os.path.join(os.path.dirname(__path__[0]), "_v0_1", "tuning"))

@@ -5,6 +5,8 @@ import os
 import sys
 import time
 
+from triton._forge import oserrors
+
 QUIET_SECONDS = 3.0
 ERASE_LINE = "\r\x1b[K"
 
@@ -32,7 +34,7 @@ class Progress:
     def _draw(self, line: str) -> None:
         self._line = line
         # Standard error may be None, closed, or no real file.
-        with contextlib.suppress(AttributeError, OSError, ValueError):
+        with contextlib.suppress(AttributeError, ValueError), oserrors.suppressed():
             if sys.stderr.isatty():
                 # A line that wraps cannot be erased.
                 width = os.get_terminal_size(sys.stderr.fileno()).columns or 80

@@ -66,12 +66,17 @@ class Race:
     def __init__(self) -> None:
         self.best = math.inf
         self.medians: list[float] = []  # of the candidates so far
+        self.is_launching = False  # a candidate for the first time, which is when it compiles
         self._last_run = -math.inf
         self._flush_ms = 0.0
 
     def time(self, launch: Callable[[], object], driver: Any) -> list[float]:
         """The milliseconds that each run took."""
-        launch()
+        self.is_launching = True
+        try:
+            launch()
+        finally:
+            self.is_launching = False
         driver.get_device_interface().synchronize()
         watch = Stopwatch(driver)
         if not self._flush_ms:

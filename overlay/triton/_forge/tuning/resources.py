@@ -1,6 +1,5 @@
 """How many compilations this process may run at once."""
 
-import contextlib
 import math
 import os
 import re
@@ -8,9 +7,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from triton._forge import oserrors
+
 # Twice the most that one of fla's candidates takes, ptxas included.
 BYTES_PER_WORKER = 500 * 10**6
-# Past this, the one thread that runs the front end cannot keep them busy.
+# Past this, the caller, which runs each front end, cannot keep them busy.
 MAX_WORKERS = 32
 # Set by torchrun and DeepSpeed, Open MPI, MPICH and Intel MPI, and srun, which writes "8(x2)".
 LOCAL_RANK_COUNTS = ("LOCAL_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "SLURM_STEP_TASKS_PER_NODE")
@@ -51,10 +52,9 @@ def _ranks(environment: Mapping[str, str], names: tuple[str, ...]) -> int:
 def _cores(process: int) -> int:
     if not hasattr(os, "sched_getaffinity"):
         return os.cpu_count() or 1
-    try:
+    with oserrors.suppressed():
         return len(os.sched_getaffinity(process))
-    except OSError:
-        return 1
+    return 1
 
 
 def _free_memory(root: Path) -> float:
@@ -96,6 +96,6 @@ def _field(path: Path, name: str) -> int:
 
 
 def _text(path: Path) -> str:
-    with contextlib.suppress(OSError):
+    with oserrors.suppressed():
         return os.fsdecode(path.read_bytes())
     return ""

@@ -1,12 +1,12 @@
-"""Which candidates are not worth waiting for.
-
-The slowest to compile are those that give each thread more values than it has registers, and they also run slowest.
-Once one such candidate has been timed and has lost by far, those that ask still more of a thread are given up.
-"""
+"""The rule by which a candidate was predicted to lose, and given up. The tuner no longer applies it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
+
+from triton._forge._v0_1 import retire
+
+__getattr__ = retire(__name__)
 
 # How many times slower than the best the loser must be. Fewer warps only add to its spills, but a larger tile may
 # make up for some: in one of fla's kernels it saves a loop, and runs 1.4 times quicker.
