@@ -43,7 +43,7 @@ def measure_first_step(
     ours, upstream = _contenders(sites, libraries)
     with tempfile.TemporaryDirectory() as stubs:
         if on_stub:
-            runpy.run_path(str(launches.ROOT / "tests/stand_ins/stub_driver.py"))["build"](Path(stubs))
+            runpy.run_path(str(launches.ROOT / "tools/stand_ins/stub_driver.py"))["build"](Path(stubs))
             ours, upstream = (replace(each, env={**each.env, "LD_LIBRARY_PATH": stubs}) for each in (ours, upstream))
         machine = "The stub driver, with a made-up time for each kernel" if on_stub else _machine()
         rows, method = first_step.measure(ours, upstream, layers, on_stub)

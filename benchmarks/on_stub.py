@@ -41,7 +41,7 @@ def measure(rounds: int, release_dist: Path | None, line: str | None = None) -> 
     project = Project.find()
     pins = project.pins.for_line(line) if line else project.pins
     with files.scratch(project.cache) as stubs:
-        runpy.run_path(str(project.root / "tests/stand_ins/stub_driver.py"))["build"](stubs)
+        runpy.run_path(str(project.root / "tools/stand_ins/stub_driver.py"))["build"](stubs)
         shutil.copy(launches.ROOT / "benchmarks/workloads/stand_in_torch.py", stubs / "torch.py")
         env = {"PATH": os.environ.get("PATH", os.defpath), "LD_LIBRARY_PATH": str(stubs)}
         with_torch = {**env, "PYTHONPATH": str(stubs)}

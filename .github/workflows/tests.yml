@@ -26,6 +26,7 @@ jobs:
           persist-credentials: false
       - uses: cachix/install-nix-action@630ae543ea3a38a9a4166f03376c02c50f408342 # v31
       - run: ./pixiw run prepare-runner
+      - run: ./pixiw run test-quick
       - run: ./pixiw run lint
       - run: ./pixiw run test
       - if: github.event_name == 'schedule' || github.ref_type == 'tag'

@@ -20,7 +20,7 @@ from triton_forge.steps.targets import Target
 
 # What the GPU's driver and Apple's tools read. Nothing else of the caller's environment may help a package start.
 PASSED_ON = ("CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH", "DEVELOPER_DIR", "TOOLCHAINS", "TMPDIR", "TRITON_MPS_BACKEND")
-EXAMPLE_TESTS = "tests/examples"
+EXAMPLE_TESTS = "tests/apple/examples"
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,5 @@ def run_examples(project: Project, prefix: Path, on: Machine) -> int:
         progress.say("note: the examples need PyTorch, so they are left out")
         return 0
     environment = {**on.environment, "PATH": os.pathsep.join([str(prefix / "bin"), os.defpath])}
-    # The checkout's settings would put src/ before the installed packages, and its conftest.py needs the tooling.
-    apart = [f"--confcutdir={EXAMPLE_TESTS}", "--override-ini=pythonpath=tests"]
-    command = on.command(prefix / "bin/python", "-m", "pytest", *apart, EXAMPLE_TESTS)
+    command = on.command(prefix / "bin/python", "-m", "pytest", EXAMPLE_TESTS)
     return subprocess.run(command, cwd=project.root, env=environment, stdin=subprocess.DEVNULL).returncode

@@ -1,0 +1,1 @@
+"""The tests, by component. CONTRIBUTING.md says how to run each part."""
