@@ -10,20 +10,23 @@ from triton_smoke.metal import launching, shader
 from triton_smoke.metal.features import FEATURES
 
 # The first unconditional barrier after a store to threadgroup memory. The rest of the source is matched and kept.
-BARRIER = r"(tt_scratch\)\[[^;]*\] = .*?\n\s*)threadgroup_barrier\([^;]*;(.*)"
+BARRIER = r"((?:tt_scratch\)|tt_base\d+)\[[^;]*\] = .*?\n\s*)threadgroup_barrier\([^;]*;(.*)"
 
 
 def assert_damage_is_caught(
     name: str, pattern: str, replacement: str, memory: shader.Device, monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    write = signature.source
+    write, changes = signature.source, []
 
     def write_damaged(*arguments: Any) -> str:
-        return re.sub(pattern, replacement, write(*arguments), flags=re.DOTALL)
+        damaged, count = re.subn(pattern, replacement, write(*arguments), flags=re.DOTALL)
+        changes.append(count)
+        return damaged
 
     monkeypatch.setattr(signature, "source", write_damaged)
     with pytest.raises(AssertionError, match=name):
         launching.check(FEATURES[name], memory)
+    assert any(changes), "the source has nothing that this test could damage"
 
 
 @pytest.mark.parametrize("name", ["vector_add", "row_sum", "histogram"])
