@@ -32,7 +32,7 @@ def parse() -> argparse.Namespace:
         type=Path,
         default=launches.ROOT / "docs",
         metavar="DIR",
-        help="the directory of the pages that take the figures (default: docs)",
+        help="the directory of benchmarks.md, which takes the figures (default: docs)",
     )
     parser.add_argument(
         "--release-dist",
@@ -52,7 +52,7 @@ def parse() -> argparse.Namespace:
         "--first-step",
         type=Path,
         metavar="DIR",
-        help="with --gpu: measure the first step of real layers instead, for tuning.md. DIR holds their libraries",
+        help="with --gpu: measure the first step of real layers instead. DIR holds their libraries",
     )
     parser.add_argument("--get-libraries", type=Path, metavar="DIR", help="unpack those libraries, by pin, and stop")
     parser.add_argument("--pack", type=Path, metavar="FILE", help="pack both Tritons and those libraries, and stop")
@@ -83,8 +83,8 @@ def run(options: argparse.Namespace) -> None:
             first_step_kit.pack(options.pack)
         return
     is_first_step = options.first_step or options.kit
-    path = options.docs / ("tuning.md" if is_first_step else "performance.md")
-    section = "gpu" if (options.gpu or options.kit) and not options.stub else "lines" if options.lines else "stub"
+    path = options.docs / "benchmarks.md"
+    section = "first-step" if is_first_step else "gpu" if options.gpu else "lines" if options.lines else "stub"
     report.with_section(files.read_text(path, PAGE_LIMIT), section, "")  # fails now rather than after measuring
     runs = f"Launch figures are medians of {options.rounds} runs."
     if is_first_step:
@@ -104,7 +104,8 @@ def run(options: argparse.Namespace) -> None:
     host = f"Linux {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
     text = f"{report.table(rows)}\n\n{note} {host}. {runs}"
     print(text)
-    files.write_text(path, report.with_section(files.read_text(path, PAGE_LIMIT), section, text))
+    if not options.stub:  # its times are made up, so they stay out of the manual
+        files.write_text(path, report.with_section(files.read_text(path, PAGE_LIMIT), section, text))
 
 
 if __name__ == "__main__":

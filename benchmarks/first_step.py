@@ -1,6 +1,7 @@
 """The first training step of real layers, which is almost all tuning, on a GPU or on the stub driver."""
 
 import contextlib
+import hashlib
 import math
 import os
 import re
@@ -56,8 +57,10 @@ def measure(ours: Contender, upstream: Contender, layers: Sequence[str], on_stub
         slow += [trial(ours, layers[0], "few")] if len(cores) > FEW_CORES else []
         together = len(distinct) >= FEW_CORES * len(slow)
         pinned = _on_few_cores(slow, distinct if together else cores, together)
-        rows = []
+        rows, equal, compiled = [], 0, 0
         for layer, baseline in zip(layers, pinned, strict=False):
+            theirs = _cubins(upstream, work / f"upstream-{layer}")
+            equal, compiled = equal + len(theirs & _cubins(ours, work / f"ours-{layer}")), compiled + len(theirs)
             _export_and_import(ours, work / f"ours-{layer}", work / f"imported-{layer}")
             shutil.move(work / f"upstream-{layer}", work / f"moved-{layer}")
             imported = _run(trial(ours, layer, "imported", later=True))
@@ -75,7 +78,19 @@ def measure(ours: Contender, upstream: Contender, layers: Sequence[str], on_stub
     rows.append(Row("Tune of two one-line kernels", "ms", dict(zip((ours.name, upstream.name), medians, strict=True))))
     rows.append(Row("Launch of a tuned kernel", "µs", {ours.name: imported["launch"], upstream.name: moved["launch"]}))
     sharing = "ran at the same time, each" if together else "ran in turn,"
-    return rows, f"The first steps on {FEW_CORES} cores, upstream's among them, {sharing} pinned to those cores."
+    method = f"The first steps on {FEW_CORES} cores, upstream's among them, {sharing} pinned to those cores."
+    if len(_site(ours)) == len(_site(upstream)):
+        method += f" Of upstream's {compiled} distinct cubins, {equal} equal ours in every byte but the install path."
+    return rows, method
+
+
+def _site(contender: Contender) -> bytes:
+    return os.fsencode(contender.env["PYTHONPATH"].partition(os.pathsep)[0])
+
+
+def _cubins(contender: Contender, cache: Path) -> set[bytes]:
+    contents = (path.read_bytes().replace(_site(contender), b"") for path in cache.glob("*/*.cubin"))
+    return {hashlib.sha256(content).digest() for content in contents}
 
 
 def _rows(title: str, cases: Mapping[str, Mapping[str, Readings]]) -> list[Row]:

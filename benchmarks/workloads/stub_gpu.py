@@ -58,6 +58,7 @@ def install() -> None:
     for name, answer in answers.items():
         setattr(torch.cuda, name, lambda *_, answer=answer, **__: answer)
     torch.cuda.Event, torch.cuda.synchronize = Event, STREAM.synchronize
+    torch.empty = torch.ones  # no kernel fills a tensor here, and Liger reads a size to allocate from one
     driver = triton.runtime.driver.active
     driver.get_empty_cache_for_benchmark = lambda: None
     driver.clear_cache = lambda _: STREAM.queue(CLEAR_CACHE_MS)
