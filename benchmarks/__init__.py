@@ -1,1 +1,1 @@
-"""Measures our Triton against others, side by side. docs/performance.md gives the method and the results."""
+"""Measures our Triton against others, side by side. docs/benchmarks.md gives the method and the results."""

@@ -4,7 +4,7 @@ import statistics
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,6 +28,7 @@ class Reading:
     title: str
     unit: str
     charted: bool = False
+    summary: Callable[[list[float]], float] = statistics.median
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ def _first_kernel(start: str) -> tuple[Run, ...]:
 
 
 # A round starts with empty caches, so a workload's first run is cold and its second is warm.
-OVERHEAD = Run("launch_overhead", (Reading("microseconds", "Launch overhead", "µs"),))
+# On a shared host, a whole process launches at one of two speeds, by chance. A median would report that chance.
+OVERHEAD = Run("launch_overhead", (Reading("microseconds", "Launch overhead", "µs", summary=min),))
 ON_STUB = (*_first_kernel("New process"), OVERHEAD)
 ON_GPU = (
     *_first_kernel("`import triton`"),
@@ -79,7 +81,7 @@ def measure(contenders: Sequence[Contender], rounds: int, on_gpu: bool) -> list[
         Row(
             reading.title,
             reading.unit,
-            {contender.name: statistics.median(values[contender.name][1:]) for contender in contenders},
+            {contender.name: reading.summary(values[contender.name][1:]) for contender in contenders},
             reading.charted,
         )
         for reading, values in samples.items()

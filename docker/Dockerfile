@@ -1,5 +1,5 @@
 # An image for NVIDIA GPUs on Arm or x86-64, which starts with its kernels compiled and tuned. It holds no compiler and no
-# CUDA toolkit. docs/containers.md says how to build it, from a directory with wheels/, requirements.txt and app/.
+# CUDA toolkit. docs/nvidia.md says how to build it, from a directory with wheels/, requirements.txt and app/.
 
 FROM python:3.12-slim AS cold
 ARG TRITON=3.8.0+forge.3

@@ -56,14 +56,14 @@ def _parser() -> argparse.ArgumentParser:
     program = "(SCRIPT | -m MODULE) [ARGUMENTS]"
     commands.add_parser("run", usage=f"%(prog)s {program}", description=RUN, help="run a program written for CUDA")
     usage = f"%(prog)s [OPTIONS] {program}"
-    check = commands.add_parser("check", usage=usage, description=CHECK, help="find the bugs of a program's kernels")
+    check = commands.add_parser("check", usage=usage, description=CHECK, help="find bugs in a program's kernels")
     check.add_argument("--compare", action="store_true", help="also run each kernel's first launch in the interpreter")
     kinds = f"leave out a kind of finding: {', '.join(KINDS)}"
     check.add_argument(
         "--ignore", action="append", default=[], type=str.lower, choices=KINDS, metavar="KIND", help=kinds
     )
-    check.add_argument("--save-in", default=".", metavar="DIR", help="where the files go that reproduce a difference")
-    replay = commands.add_parser("replay", description=REPLAY, help="run a saved launch again")
+    check.add_argument("--save-in", default=".", metavar="DIR", help="where --compare saves a launch that differs")
+    replay = commands.add_parser("replay", description=REPLAY, help="repeat a launch that `check --compare` saved")
     replay.add_argument("file", type=Path)
     timed = commands.add_parser("bench", description=BENCH, help="time kernels beside PyTorch and MLX")
     size = "of each matrix, and the number of tokens: a power of two from 64 to 8192 (default: %(default)s)"

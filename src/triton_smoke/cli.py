@@ -26,7 +26,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         type=str.lower,
         choices=BACKENDS,
         default="metal" if sys.platform == "darwin" else "cuda",
-        help="default: %(default)s",
+        help="the backend to test (default: %(default)s)",
     )
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--require-gpu", action="store_true", help="fail unless the kernels run on a GPU")

@@ -34,7 +34,7 @@ def main():
     if flags.device != "cpu":
         parser.error(
             f"--device {flags.device} needs a PyTorch with CUDA, which this task does not install. "
-            "See 'Upstream's tests' in docs/metal-checks.md for the command"
+            "See 'Upstream's tests' in docs/benchmarks.md for the command"
         )
     if flags.path and not flags.path.exists():
         parser.error(f"{flags.path} does not exist")

@@ -7,7 +7,7 @@ import importlib
 import importlib.util
 import sys
 
-BACKEND = "triton_apple.backend"
+_BACKEND = "triton_apple.backend"
 
 if importlib.util.find_spec("triton_apple") is None:
     raise ModuleNotFoundError(
@@ -16,5 +16,5 @@ if importlib.util.find_spec("triton_apple") is None:
         name=__name__,
     )
 for module in ("compiler", "driver"):
-    sys.modules[f"{__name__}.{module}"] = importlib.import_module(f"{BACKEND}.{module}")
-sys.modules[__name__] = sys.modules[BACKEND]
+    sys.modules[f"{__name__}.{module}"] = importlib.import_module(f"{_BACKEND}.{module}")
+sys.modules[__name__] = sys.modules[_BACKEND]

@@ -27,7 +27,7 @@ class Facade(ModuleType):
             raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
         if not self._has_warned:
             self._has_warned = True
-            message = f"{self.__name__} has moved: see the table of stages in triton-forge's docs/metal-backend.md"
+            message = f"{self.__name__} has moved: see the table of stages in triton-forge's docs/internals/metal.md"
             warnings.warn(message, DeprecationWarning, stacklevel=2)
         module, new_name = self._places[name]
         return getattr(importlib.import_module(f"{ROOT}.{module}"), new_name)

@@ -10,7 +10,7 @@ from triton_apple.shader import STORAGE, Unsupported
 
 TABLE = "this pointer was made from a number, and on a Mac `data_ptr()` is no address"
 NO_TABLE = (
-    "put the tensors in one, and pass offsets into it: see 'Tables of pointers' in triton-forge's docs/metal.md, "
+    "put the tensors in one, and pass offsets into it: see 'Tables of pointers' in triton-forge's docs/mac.md, "
     "and examples/08_grouped_gemm.py"
 )
 NO_RULE = {

@@ -1,6 +1,6 @@
 """Decides how each dot uses `simdgroup_matrix`: the type of its fragments, their grid, and where its left factor is.
 
-The rules avoid the shapes that others have measured to be slow on Apple's GPUs; docs/metal-backend.md lists them.
+The rules avoid the shapes that others have measured to be slow on Apple's GPUs; docs/internals/metal.md lists them.
 Take attention on 128 threads, with 64 queries, 32 keys and a head of 64:
 
     for ...:

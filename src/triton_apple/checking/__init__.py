@@ -3,7 +3,7 @@
     with checking():
         kernel[grid](x, out, n)
 
-`triton-mps check` does the same for a whole program. docs/finding-bugs.md describes each kind of finding.
+`triton-mps check` does the same for a whole program. docs/metal-reference.md describes each kind of finding.
 """
 
 from triton_apple.checking.findings import KINDS, CheckError, CheckWarning, Finding

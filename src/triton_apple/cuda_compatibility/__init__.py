@@ -22,7 +22,7 @@ def is_asked_for() -> bool:
 def check_host() -> None:
     settings.check()
     if settings.uses_triton_msl():
-        raise MPSError("CUDA can be pretended only with triton-apple as the backend", "unset TRITON_MPS_BACKEND")
+        raise MPSError("code for CUDA can run only with triton-apple as the backend", "unset TRITON_MPS_BACKEND")
     if platform.system() != "Darwin" and not settings.uses_the_cpu():
         fix = "set TRITON_MPS_DEVICE=cpu to use the CPU stand-in"
         raise MPSError("this is not a Mac, so there is no Apple GPU to take CUDA's place", fix)

@@ -90,7 +90,7 @@ def _generator() -> Any:
 
 
 def _refuse_graphs(*arguments: Any, **options: Any) -> None:
-    raise MPSError("CUDA graphs cannot be pretended", "turn off the program's use of them, and call the code directly")
+    raise MPSError("an Apple GPU has no CUDA graphs", "turn off the program's use of them, and call the code directly")
 
 
 ANSWERS: dict[str, Callable[..., Any]] = {

@@ -173,7 +173,7 @@ class Launcher:
         if variant.why_in_order and grid != (1, 1, 1):
             _warn_once(
                 f"{variant.why_in_order}, so the programs of {shader.name} run one after another, which is slow. "
-                "Pass in_order=True to accept that, or see 'Programs in order' in triton-forge's docs/metal.md",
+                "Pass in_order=True to accept that, or see 'Programs in order' in triton-forge's docs/mac.md",
                 InOrderWarning,
             )
         at, group = len(buffers) - 1 - bool(shader.reports), (shader.threads, 1, 1)

@@ -29,7 +29,7 @@ def gather(builds: Sequence[Path], pins: Pins) -> list[Path]:
     found = [path for dist in sorted(dists) for path in _releasable(dist, pins)]
     if not found:
         places = ", ".join(map(str, builds))
-        raise ForgeError(f"no channel stands in {places}", "name directories that hold a build's dist")
+        raise ForgeError(f"there is no conda channel in {places}", "name directories that hold a build's dist")
     return found
 
 
@@ -55,7 +55,7 @@ def require_unchanged(pins: Pins, changed: Sequence[tuple[Path, object]]) -> Non
     """An installer that has a version and build number never looks again, so their bytes must not change."""
     if listing := "".join(f"\n    {path} differs from {other}" for path, other in changed):
         raise ForgeError(
-            f"one version and build number would have two sets of bytes:{listing}",
+            f"two different packages have the same version and build number:{listing}",
             f"raise forge.build in pins.toml to {pins.forge.build + 1}, and build again",
         )
 

@@ -57,7 +57,7 @@ def require_sound(packages: Sequence[Path], pins: Pins, public: bool) -> None:
         fix = "build with --public; or, for a server inside your organisation, publish with --private"
         raise ForgeError(f"these may not be made public:\n{_listing(findings)}", fix)
     if findings:
-        raise ForgeError(f"these fail their audit:\n{_listing(findings)}", "docs/audit.md explains each rule")
+        raise ForgeError(f"these fail their audit:\n{_listing(findings)}", "docs/reference.md explains each rule")
 
 
 def require_whole(packages: Sequence[Path], pins: Pins) -> None:
@@ -77,7 +77,7 @@ def _judge(project: Project, options: Options, job: Job, package: Path, wheels: 
     if findings and not (options.allow_faults or job.package == _ONLY_WARNED):
         raise ForgeError(
             f"{job.file_name} fails its audit, so it stays out of dist:\n{_listing(findings)}",
-            "docs/audit.md explains each rule; --allow-findings keeps the package all the same",
+            "docs/reference.md explains each rule; --allow-findings keeps the package all the same",
         )
     if findings:
         progress.say(f"warning: {job.file_name} fails its audit:\n{_listing(findings)}")

@@ -89,7 +89,9 @@ def built(project: Project, target: Target, python: str, line: str | None = None
     ]
     if not found:
         flags = f"--target {target.name} --python {python} --triton {line}" + (f" --origin {origin}" if origin else "")
-        wanted = f"Python {python} on {target.name}, of line {line}" + (f" and the {origin} origin" if origin else "")
+        wanted = f"Python {python} on {target.name}, of version {line}" + (
+            f" and the {origin} origin" if origin else ""
+        )
         raise ForgeError(
             f"{project.channel} has no triton for {wanted}", f"run `triton-forge build {flags}`, or add --build"
         )

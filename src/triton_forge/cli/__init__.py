@@ -11,26 +11,26 @@ from triton_forge.inputs.project import Project
 from triton_forge.steps.reporting import exit_status
 
 COMMANDS = {
-    "fetch": "download every input of a build into the store",
+    "fetch": "download all that a build needs, so that it can run offline",
     "build": "build packages into dist/channel and dist/wheels",
     "test": "install the built packages and run their smoke tests",
     "audit": "check packages and wheels without running them",
-    "verify": "build again elsewhere and compare the bytes",
+    "verify": "build a second time, and check that the packages are identical",
     "render": "show the resolved recipes of any target, or export them as a feedstock",
-    "clean": "delete from the cache what no build needs",
-    "lock": "solve the build environments again and write locks/",
-    "bump": "move a pin",
+    "clean": "delete the downloads and work files that no build needs",
+    "lock": "update the lists of conda packages in locks/",
+    "bump": "update a version in pins.toml, and record its hashes",
     "cache-key": "print the keys for a CI cache",
     "matrix": "print the Pythons for a CI matrix",
     "publish": "add built packages to a static conda channel and Python index",
-    "collect": "join several builds into a release",
-    "rehearse-llvm": "try the LLVM recipe on two programs",
-    "nix-build": "build a flake output from the store, with no network",
+    "collect": "gather the packages of several builds into one directory of release files",
+    "rehearse-llvm": "test the LLVM recipe by building only two of its programs",
+    "nix-build": "build an output of the Nix flake from pinned downloads, without nixpkgs",
 }
 
 
 def parse(words: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="triton-forge", description="Builds Triton from pinned inputs.")
+    parser = argparse.ArgumentParser(prog="triton-forge", description="Builds conda packages and wheels of Triton.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
@@ -38,7 +38,7 @@ def parse(words: list[str]) -> argparse.Namespace:
         if words[:1] == [name]:  # the others stay unimported, so that a build with nothing to do is quick
             module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
             module.configure(command)
-            command.add_argument("--project", type=Path, metavar="DIR", help="read pins, patches and recipes here")
+            command.add_argument("--project", type=Path, metavar="DIR", help="the checkout of triton-forge to use")
             command.add_argument("--dist", type=Path, metavar="DIR", help="where packages go (default: dist)")
             command.set_defaults(run=module.run, words=words[1:])
     return parser.parse_args(words)

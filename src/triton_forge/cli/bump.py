@@ -12,10 +12,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "name", type=str.lower, help="triton, python, llvm, triton-msl, pytorch, format, or a tool or a library"
     )
     parser.add_argument("version", help="the new version; for llvm, the commit; for python, one to add, such as 3.14t")
-    parser.add_argument("--default", action="store_true", help="for triton: make its line the default")
-    parser.add_argument("--triton", metavar="LINE", help="for llvm: the line to move it in (default: the default)")
-    parser.add_argument("--dry-run", action="store_true", help="report, and leave pins.toml as it is")
-    parser.add_argument("--wheels-only", action="store_true", help="where source archives are out of reach: unpin them")
+    parser.add_argument("--default", action="store_true", help="for triton: build this version by default")
+    parser.add_argument("--triton", metavar="VERSION", help="for llvm: the Triton whose LLVM to change")
+    parser.add_argument("--dry-run", action="store_true", help="say what would change, and write nothing")
+    parser.add_argument(
+        "--wheels-only", action="store_true", help="skip the source archives, and mark them as unpinned"
+    )
 
 
 def run(args: argparse.Namespace) -> int:

@@ -4,8 +4,8 @@ from triton_forge.run import prune
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--all", action="store_true", help="also the pinned downloads, ccache and our own Nix store")
-    parser.add_argument("--dry-run", action="store_true", help="say what would go, and delete nothing")
+    parser.add_argument("--all", action="store_true", help="also delete pinned downloads, ccache and our Nix store")
+    parser.add_argument("--dry-run", action="store_true", help="only list what would be deleted")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -18,8 +18,8 @@ _SEVERAL = "several with commas between, or all"
 
 def add_line_flags(parser: argparse.ArgumentParser) -> None:
     line = parser.add_mutually_exclusive_group()
-    line.add_argument("--triton", metavar="LINE", help=f"a release line such as 3.9, {_SEVERAL} (default: the pins')")
-    line.add_argument("--torch", metavar="VERSION", help="the line that this PyTorch asks for, such as 2.16")
+    line.add_argument("--triton", metavar="VERSION", help=f"a version such as 3.9, {_SEVERAL} (default: see pins.toml)")
+    line.add_argument("--torch", metavar="VERSION", help="use the Triton that this PyTorch needs, such as 2.16")
 
 
 def add_platform_flags(parser: argparse.ArgumentParser) -> None:
@@ -40,21 +40,27 @@ def add_build_flags(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="PACKAGE",
-        help="this one, and what its tests install; repeatable",
+        help="build only this package and what its tests install; may be repeated",
     )
-    add("--skip-patch", action="append", default=[], metavar="NNNN", help="leave out a Triton patch, or all")
-    add("--release", action="store_true", help="the best compression, which takes minutes")
+    add("--skip-patch", action="append", default=[], metavar="NNNN", help="leave out one of our patches, or `all`")
+    add("--release", action="store_true", help="compress the packages harder, which takes minutes")
     add("--public", action="store_true", help="leave out the files that NVIDIA does not allow to be passed on")
     add("--builder", type=str.lower, choices=BUILDERS, default=BUILDERS[0])
     add("--no-test", action="store_true", help="skip the tests of the recipes")
     add("--allow-findings", "--allow-faults", action="store_true", help="keep packages that fail their audit")
-    add("--origin", type=str.lower, choices=ORIGINS, help="default: wheel for Linux, portable for macOS")
+    add(
+        "--origin",
+        type=str.lower,
+        choices=ORIGINS,
+        help="where Triton's core comes from: upstream's wheel (the default for Linux), our Python version of it "
+        "(portable, the default for macOS), or a build from source",
+    )
     add = parser.add_argument_group("source builds", "Each of these implies --origin source.").add_argument
-    add("--source", type=Path, metavar="DIR", help="your own checkout, which is only read")
-    add("--plugin", type=Path, action="append", metavar="DIR", help="an out-of-tree backend")
-    add("--llvm", type=str.lower, choices=("prebuilt", "source"), help="default: prebuilt")
-    add("--profile", type=str.lower, choices=("quick", "full"), help="-O1, or upstream's -O2 (default)")
-    add("--check", action="store_true", help="run the tree's ctest and lit suites")
+    add("--source", type=Path, metavar="DIR", help="build your own checkout of Triton, without changing it")
+    add("--plugin", type=Path, action="append", metavar="DIR", help="add an out-of-tree backend; may be repeated")
+    add("--llvm", type=str.lower, choices=("prebuilt", "source"), help="download LLVM (the default), or compile it")
+    add("--profile", type=str.lower, choices=("quick", "full"), help="compile with -O1, or with -O2 (default)")
+    add("--check", action="store_true", help="also run Triton's own ctest and lit tests")
 
 
 def _listed(text: str, every: tuple[str, ...]) -> tuple[str, ...]:
@@ -129,7 +135,7 @@ def read_all(args: argparse.Namespace) -> list[Options]:
 def read(args: argparse.Namespace) -> Options:
     options, *others = read_all(args)
     if others:
-        raise ForgeError("this command takes one target and one line", "run it once for each")
+        raise ForgeError("this command takes one target and one version of Triton", "run it once for each")
     return options
 
 
@@ -146,7 +152,8 @@ def _source(args: argparse.Namespace, target: Target) -> Source | None:
     for directory in filter(None, (args.source, *(args.plugin or ()))):
         if not directory.is_dir():
             raise ForgeError(
-                f"{directory} is not a directory", "correct the path; through pixi, it starts at the checkout"
+                f"{directory} is not a directory",
+                "correct the path; under pixi, a relative path starts at the top of the checkout",
             )
     return Source(
         checkout=args.source and args.source.resolve(),
@@ -163,11 +170,11 @@ def buildable(options: Options) -> Options:
     if options.source and target != host:
         machine = f"a {target.name} host" if target.is_linux else "a Mac with Apple Silicon"
         raise ForgeError(
-            f"a source build for {target.name} takes {machine}, and this host is {host.name}",
+            f"a source build for {target.name} needs {machine}, and this host is {host.name}",
             f"build there; `triton-forge render --target {target.name} --origin source` shows the recipes on any host",
         )
     if options.origin == "wheel" and not host.is_linux:
-        raise ForgeError(f"a build for {target.name} takes a Linux host", "build there, or in a Linux container")
+        raise ForgeError(f"a build for {target.name} needs a Linux host", "build there, or in a Linux container")
     return options
 
 

@@ -9,8 +9,13 @@ from triton_forge.steps.targets import host_target, target_named
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("names", nargs="*", metavar="ENVIRONMENT", help="default: those whose pins have moved")
-    parser.add_argument("--all", action="store_true", help="solve every one again")
+    parser.add_argument(
+        "names",
+        nargs="*",
+        metavar="ENVIRONMENT",
+        help="the names in locks/ (default: those that pins.toml has changed)",
+    )
+    parser.add_argument("--all", action="store_true", help="update all of them to the newest packages")
     parser.add_argument("--host", help="the platform that will build (default: this one)")
 
 

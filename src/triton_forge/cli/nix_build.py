@@ -17,10 +17,14 @@ OF_A_LINE = re.compile(r"((?:python\d+\.)?triton(?:-smoke|-portable)?)((?:-aarch
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("attribute", nargs="?", default="triton-aarch64", help="default: %(default)s")
+    parser.add_argument(
+        "attribute", nargs="?", default="triton-aarch64", help="the output of the flake (default: %(default)s)"
+    )
     parser.add_argument("--python", help="a version (default: forge.python in pins.toml)")
     flags.add_line_flags(parser)
-    parser.add_argument("--out-link", type=Path, default=Path("result"), metavar="PATH", help="default: result")
+    parser.add_argument(
+        "--out-link", type=Path, default=Path("result"), metavar="PATH", help="the link to make (default: result)"
+    )
     parser.add_argument("--rebuild", action="store_true", help="then build it again, and fail if the bytes differ")
 
 
@@ -60,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
 def _of_line(attribute: str, line: str) -> str:
     """triton-aarch64.full of 3.9 is triton_3_9-aarch64.full."""
     if not (found := OF_A_LINE.fullmatch(attribute)):
-        raise ForgeError(f"{attribute} does not come in a choice of lines", "leave out --triton and --torch")
+        raise ForgeError(f"{attribute} exists for only one version of Triton", "leave out --triton and --torch")
     return f"{found[1]}_{line.replace('.', '_')}{found[2]}"
 
 

@@ -11,11 +11,11 @@ from triton_forge.steps.errors import ForgeError
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "builds", nargs="*", type=Path, metavar="BUILD", help="holds the dist of a build (default: dist)"
+        "builds", nargs="*", type=Path, metavar="BUILD", help="a directory that holds a build's dist/ (default: dist)"
     )
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the site: new, or an earlier release")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the directory to write, or to add to")
     parser.add_argument(
-        "--private", action="store_true", help="for your own organisation: take NVIDIA's restricted files too"
+        "--private", action="store_true", help="allow NVIDIA's restricted files, for a server inside your organisation"
     )
     hosted = parser.add_argument_group("packages on another host", "The site then holds the indexes alone.")
     hosted.add_argument("--assets", type=Path, metavar="DIR", help="put the packages here, to be uploaded")

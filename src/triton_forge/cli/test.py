@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     machines = {options.target: smoke.machine(project, options.target, options.host) for options in builds}
     runs = [(options, python) for options in builds for python in options.pythons]
     if args.report and len(runs) > 1:
-        raise ForgeError("a report is of one line, Python and target", "run the command once for each")
+        raise ForgeError("a report covers one Triton, one Python and one target", "run the command once for each")
     if args.examples and not (project.root / smoke.EXAMPLE_TESTS).is_dir():
         raise ForgeError(f"{project.root} has no {smoke.EXAMPLE_TESTS}", "give --project a checkout of triton-forge")
     if args.examples and any(_backend(args, options) != "metal" for options in builds):
@@ -66,14 +66,16 @@ def _backend(args: argparse.Namespace, options: Options) -> str:
 def _served(args: argparse.Namespace) -> list[Options]:
     builds = flags.read_all(args)
     if args.backend == "cuda" and any(each.core == "portable" or not each.target.is_linux for each in builds):
-        raise ForgeError("the CUDA backend takes Linux and the native core", "leave out --backend cuda")
+        raise ForgeError(
+            "the CUDA backend needs a Linux package with upstream's C++ library", "leave out --backend cuda"
+        )
     lacking = [each for each in builds if _backend(args, each) == "metal" and not each.pins(args.project).triton.apple]
     if lacking == builds:
         raise ForgeError(
-            f"the Metal backend does not serve Triton {lacking[0].line}", "choose a later line with --triton"
+            f"the Metal backend does not support Triton {lacking[0].line}", "choose a later version with --triton"
         )
     for line in dict.fromkeys(each.line for each in lacking):
-        progress.say(f"note: the Metal backend does not serve Triton {line}, so that is left out")
+        progress.say(f"note: the Metal backend does not support Triton {line}, so that is left out")
     return [each for each in builds if each not in lacking]
 
 

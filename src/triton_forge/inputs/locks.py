@@ -99,7 +99,7 @@ def load(project: Project, environment: Environment, solve: bool = True) -> Lock
     lock = read(start) if start.exists() else Lock(FORMAT, environment.platform.name, (), ())
     if not set(lock.specs) <= set(environment.specs):
         raise ForgeError(
-            f"{path} was solved for other pins ({', '.join(sorted(set(environment.specs) ^ set(lock.specs)))})",
+            f"{path} is out of date with pins.toml ({', '.join(sorted(set(environment.specs) ^ set(lock.specs)))})",
             f"run `triton-forge lock {environment.name}`",
         )
     lacking = [spec for spec in environment.specs if spec not in lock.specs]

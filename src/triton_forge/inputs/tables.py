@@ -122,7 +122,7 @@ def in_lower_case(value: Any, origin: str) -> Any:
         return [in_lower_case(item, origin) for item in value] if isinstance(value, list) else value
     table = {key.lower(): in_lower_case(item, origin) for key, item in value.items()}
     if len(table) != len(value):
-        raise ForgeError(f"{origin}: one of {', '.join(value)} stands twice, in different letter case", "remove one")
+        raise ForgeError(f"{origin}: one of {', '.join(value)} appears twice, in different letter case", "remove one")
     return table
 
 

@@ -31,7 +31,7 @@ def joined(project: Project, builds: Sequence[Options]) -> list[Job]:
     found = _ordered(job for options in builds for job in jobs(project, options))
     if missing := set(builds[0].only).difference(job.package for job in found):
         made = ", ".join(variants.packages(builds[0].pins(project), builds[0]))
-        raise ForgeError(f"this target, line and origin have no {min(missing)}", f"choose from {made}")
+        raise ForgeError(f"this build has no package {min(missing)}", f"choose from {made}")
     return found
 
 

@@ -37,7 +37,7 @@ def lay_out(wheel: Path, core: Path, tree: Path, tag: str = "py3-none-any") -> I
     upstream = Identity.of(wheel)
     if upstream.name != "triton" or ".".join(upstream.version.split(".")[:2]) not in LINES:
         raise ForgeError(
-            f"the portable core serves Triton {' and '.join(LINES)}, and {wheel.name} is neither",
+            f"the portable core supports Triton {' and '.join(LINES)}, and {wheel.name} is neither",
             "choose one of those with --triton, or build with --origin source",
         )
     if not (core / "__init__.py").is_file():

@@ -40,7 +40,7 @@ def mixture_inputs():
 def miscompiling(monkeypatch):
     compile_shader = DRIVER.device.compile_shader
     monkeypatch.setattr(
-        DRIVER.device, "compile_shader", lambda source: compile_shader(source.replace("::tanh(", "::sin("))
+        DRIVER.device, "compile_shader", lambda source: compile_shader(source.replace("= tt_tanh(", "= precise::sin("))
     )
     yield monkeypatch
     mixture.device_caches.clear()

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from tests.project import pages
 from tools.stand_ins.apple_mac import Mac
 from tools.stand_ins.apple_runs import Macs, run
 
@@ -41,13 +42,15 @@ def check(macs, mps_python, tmp_path):
     return lambda *arguments, **variables: run(*command, *arguments, **macs.variables | {"HOME": tmp_path} | variables)
 
 
-def test_the_manuals_bug_is_found_and_its_fix_passes(check, project, tmp_path):
-    page = (project / "docs/finding-bugs.md").read_text()
-    program, fix, fixture = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+def test_the_manuals_bug_is_found_and_its_fix_passes(check, tmp_path):
+    section = pages.blocks("docs/troubleshooting.md", "A kernel gives wrong numbers")
+    program, command, findings, fix = (block.text for block in section)
+    ((_, fixture),) = pages.blocks("docs/metal-reference.md", "From Python")
+    assert command == "TRITON_MPS_DEVICE=cpu triton-mps check sums.py\n"
     (script := tmp_path / "sums.py").write_text(program)
-    done = check(script)
+    done = check(script, TRITON_MPS_DEVICE="cpu")
     assert (done.returncode, done.stdout) == (1, "50.0\n")
-    for line in re.findall(r"^sums\.py:.*", page, re.MULTILINE):
+    for line in findings.splitlines():
         assert line in done.stderr.replace(f"{tmp_path}/", "")
 
     script.write_text(re.sub(r"    so_far = .*\n.*\n", fix, program))

@@ -174,5 +174,5 @@ def test_what_needs_a_mac_fails_elsewhere(mps_python, flag, reason):
 
 def test_the_manual_quotes_each_refusal(mps_python, project):
     code = "from triton_smoke.metal.test_refusals import REFUSED; print(*(row[2] for row in REFUSED), sep='\\n')"
-    page = (project / "docs/metal.md").read_text()
+    page = (project / "docs/mac.md").read_text()
     assert [reason for reason in output_of(mps_python, "-c", code).splitlines() if reason not in page] == []

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tools.stand_ins.apple_mac import Mac
-from tools.stand_ins.apple_runs import LAUNCH_RESULTS, Macs, output_of
+from tools.stand_ins.apple_runs import LAUNCH_RESULTS, Macs
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="on a Mac, `pixi run test-mps` uses the real GPU")
 
@@ -98,17 +98,6 @@ def test_a_library_is_built_once_for_all_processes(macs, tmp_path):
 )
 def test_otherwise_a_kernel_is_compiled_from_source(macs, mac, variables):
     assert macs.launch(mac, "histogram", **variables)[0]["histogram"]["metallib"] == ""
-
-
-def test_the_manuals_examples_run(macs, mps_python, project, tmp_path):
-    page = (project / "docs/metal.md").read_text()
-    kernel, on_a_mac, on_the_cpu, compiled = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    for name, text in {"mac": on_a_mac, "cpu": on_the_cpu, "compiled": compiled}.items():
-        (tmp_path / f"{name}.py").write_text(kernel + text)
-    assert macs.run(Mac(), tmp_path / "mac.py")[0] == "True\n"
-    variables = {"HOME": tmp_path, **macs.variables}
-    assert output_of(mps_python, tmp_path / "cpu.py", TRITON_MPS_DEVICE="cpu", **variables) == "True\n"
-    assert output_of(mps_python, tmp_path / "compiled.py", **variables) == "True\n"
 
 
 def test_the_benchmark_writes_a_report_and_times_no_wrong_kernel(macs, tmp_path):

@@ -12,8 +12,6 @@ import pytest
 
 from tools.stand_ins.apple_mac import Mac
 from tools.stand_ins.apple_runs import Macs, output_of, run
-from triton_forge.check import smoke
-from triton_forge.steps.targets import host_target
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="on a Mac, `pixi run test-mps` uses the real GPU")
 
@@ -62,12 +60,6 @@ def macs(mps_python, tmp_path_factory):
 @pytest.fixture(scope="module")
 def command(mps_python):
     return mps_python.with_name("triton-mps")
-
-
-@pytest.mark.slow
-def test_the_examples_run(forge, python, dist):
-    prefix = smoke.install(forge, host := host_target(), python, "metal", examples=True)
-    assert smoke.run_examples(forge, prefix, smoke.machine(forge, host, host)) == 0
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Measures what docs/triton-msl.md says that it cannot do, so that a new release cannot leave the page stale."""
+"""Measures what docs/metal-reference.md says that triton-msl cannot do, so that the page cannot go stale."""
 
 import json
 import subprocess
@@ -92,7 +92,7 @@ def outcomes(mps_python, tmp_path_factory):
 def test_limit_is_as_documented(outcomes, index, project):
     expected = ROWS[index][3]
     assert expected in outcomes[index]
-    assert expected == LOWERS or f"`{expected}`" in (project / "docs/triton-msl.md").read_text()
+    assert expected == LOWERS or f"`{expected}`" in (project / "docs/metal-reference.md").read_text()
 
 
 def test_device_print_is_dropped(outcomes):

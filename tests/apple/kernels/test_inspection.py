@@ -60,7 +60,7 @@ def test_the_dump_shows_each_pass_and_the_msl_leads_back_to_the_source(files):
     passes, msl = files[".passes"].read_text(), files[".msl"].read_text()
     assert "After inline" in passes and re.search(r"%scaled\S* = arith.muli .*<lanes 0 1 2 3 4, groups 5>", passes)
     assert "Threads in a group: 64. Threadgroup bytes: 0." in msl
-    assert re.search(r"// scaled = tl.load\(source \+ offsets\) \* 3 .*\[check_inspection.py:\d+\]\n.*_scaled = ", msl)
+    assert re.search(r"// scaled = tl.load\(source \+ offsets\) \* 3 .*\[test_inspection.py:\d+\]\n.*_scaled = ", msl)
     assert "device int* tt_a1_target" in msl
 
 

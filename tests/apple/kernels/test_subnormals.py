@@ -90,5 +90,5 @@ def test_other_arithmetic_warns_with_its_line_unless_the_exponent_is_set():
     codes, out = np.arange(64, dtype=np.uint8), np.empty(1, np.float32)
     launch(sums_before_scaling, codes, out, 1 << 25)
     lines, first = inspect.getsourcelines(sums_before_scaling.fn)
-    with pytest.warns(SubnormalWarning, match=rf"check_subnormals\.py:{first + len(lines) - 1}: this float"):
+    with pytest.warns(SubnormalWarning, match=rf"test_subnormals\.py:{first + len(lines) - 1}: this float"):
         launch(sums_before_scaling, codes, out, 0)

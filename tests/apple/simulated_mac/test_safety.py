@@ -99,7 +99,7 @@ def test_a_damaged_verdict_is_made_again(tmp_path):
         ("integer_matrices", "+ (uint)(int)tt_sums", "+ (uint)(int)(half)tt_sums"),
         ("fast_functions", "fast::sqrt(x)", "x * fast::rsqrt(x)"),
         ("fused_arithmetic", "= fma(-", "= fma("),
-        ("scalar_offsets", "= (long)(32);", "= (long)(16);"),
+        ("scalar_offsets", "_left + (ulong)(long)32);", "_left + (ulong)(long)16);"),
     ],
 )
 def test_only_the_feature_that_gives_wrong_numbers_is_turned_off(fault, feature, right, wrong):

@@ -100,7 +100,7 @@ def test_the_test_command_takes_the_line_and_origin_that_were_asked_for(tmp_path
         "triton ==3.8.0 any_portable",
     )
     for asked in [("3.7",), ("3.9", "portable"), ("3.8", "source")]:
-        with pytest.raises(ForgeError, match=f"has no triton for Python 3.12 .* of line {asked[0]}"):
+        with pytest.raises(ForgeError, match=f"has no triton for Python 3.12 .* of version {asked[0]}"):
             chosen(*asked)
 
 

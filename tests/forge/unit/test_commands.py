@@ -57,7 +57,7 @@ def test_every_command_has_help(command, capsys):
         (["lock", "tool"], "there is no environment 'tool'"),
         (["bump", "tritn", "1"], "there is no pin 'tritn'"),
         (["bump", "triton", "latest"], "write a version such as"),
-        (["collect", "docs", "--out", "nowhere"], "no channel stands in docs"),
+        (["collect", "docs", "--out", "nowhere"], "no conda channel in docs"),
         pytest.param(["build", "--origin", "source", *MAC], "takes a Mac with Apple Silicon", marks=on_x86),
         pytest.param(["build", "--only", "triton-dev", *MAC], "takes a Mac with Apple Silicon", marks=on_x86),
         pytest.param(["build", "--llvm=source", "--target=linux-aarch64"], "takes a linux-aarch64 host", marks=on_x86),

@@ -54,7 +54,7 @@ def test_a_damaged_lock_is_refused_or_still_names_only_plain_files(path, lock, a
 
 
 SHIPPED = sorted(Project.find().root.glob("locks/*.*.toml"))
-# What no index or public lock in reach has at the pinned version. docs/pins.md lists them too.
+# What no index or public lock in reach has at the pinned version. The manual lists them too, under Locks.
 NOT_LOCKED = {"linux-aarch64": {"rattler-build", "bubblewrap"}, "osx-arm64": {"rattler-build"}}
 
 

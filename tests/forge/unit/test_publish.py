@@ -226,7 +226,9 @@ def test_a_damaged_release_is_put_back_if_the_file_is_at_hand_and_refused_if_not
 
 def test_a_channel_that_is_already_served_is_kept(first, out, publish, tmp_path):
     shutil.copytree(first.channel, out)
-    assert "two sets of bytes" in publish(small_builds.triton(tmp_path / "edited", 1, "!", key="a"), status=1)
+    assert "the same version and build number" in publish(
+        small_builds.triton(tmp_path / "edited", 1, "!", key="a"), status=1
+    )
     publish(small_builds.triton(tmp_path / "second", 2))
     assert [entry["build_number"] for entry in indexed(out)["packages.conda"].values()] == [1, 2]
 

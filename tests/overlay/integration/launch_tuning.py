@@ -1,4 +1,4 @@
-"""Runs the scripts that tune, on our Triton and on the official wheel. Load it after `integration.launch_hosts`.
+"""Runs the scripts that tune, on our Triton and on the official wheel. Load it after `launch_hosts`.
 
 PYTEST_DONT_REWRITE: test modules import it first, and it has no assertion.
 """

@@ -166,3 +166,11 @@ def test_only_a_new_candidate_is_timed(our_host):
     assert tune(our_host, "cached", "32,128,64", env=KEPT) == {"compiled": 1, "timed": 1, "best": 128}
     at_another_size = tune(our_host, "cached", "32,128,64,256", 132, 2008, env=KEPT)
     assert at_another_size == {"compiled": 1, "timed": 4, "best": 256}
+
+
+def test_the_classes_of_version_0_1_still_compile_candidates(our_host):
+    assert tune(our_host, "by_the_names_of_version_0_1") == {
+        "before": [],
+        "kernels": ["double_32", None, "double_64"],
+        "errors": ["CompileTimeAssertionFailure"],
+    }

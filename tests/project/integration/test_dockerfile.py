@@ -1,4 +1,4 @@
-"""The commands of docs/containers.md and the instructions of the Dockerfile, with bubblewrap standing in for Docker."""
+"""The commands of docs/nvidia.md and the instructions of the Dockerfile, with bubblewrap standing in for Docker."""
 
 import json
 import os
@@ -85,7 +85,7 @@ def test_the_image_launches_its_kernels_without_compiling_or_timing(forge, dist,
     _, cold, last = re.split(rf"(?m)^FROM (?:python:{python}-slim AS cold|cold)$", text)
     image, runs = Image(bwrap, tmp_path / "srv"), []
     image.srv.mkdir()
-    for command in re.findall(r"(?m)^    docker (.*)", (forge.root / "docs/containers.md").read_text()):
+    for command in re.findall(r"(?m)^docker (.*)", (forge.root / "docs/nvidia.md").read_text()):
         gpu = ["--ro-bind", driver, "/tmp/driver"]
         match shlex.split(command):
             case ["build", *options, "."]:  # Docker takes the first stage from its cache the second time

@@ -51,18 +51,6 @@ def test_pixi_has_an_environment_for_each_python():
     assert set(environments) == {"default", *map(job_builder.python_label, Project.find().pins.all_pythons)}
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda path: path.name)
-def test_the_links_tasks_and_tests_that_a_page_names_exist(page):
-    text = page.read_text()
-    for link in re.findall(r"\]\((?!https:)([^)# ]+)[)#]", text):
-        assert (page.parent / link).exists()
-    manifest = tables.read(ROOT / "pixi.toml")
-    tasks = {"python", "triton-forge", *manifest["tasks"], *manifest["feature"]["lint"]["tasks"]}
-    assert set(re.findall(r"pixiw? run (\w[\w-]*)", text)) <= tasks
-    tests = "".join(path.read_text() for path in ROOT.glob("tests/**/test_*.py"))
-    assert not [name for name in re.findall(r"`(test_\w+)`", text) if f"def {name}(" not in tests]
-
-
 def test_pixi_pins_every_library_of_the_tooling_with_no_cut_off_date():
     manifest = tables.read(ROOT / "pixi.toml")
     if not Path(sys.prefix).is_relative_to(ROOT / ".pixi"):

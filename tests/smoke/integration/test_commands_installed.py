@@ -1,6 +1,5 @@
 """What our pyproject.toml files declare, and what earlier releases offered, is there in the conda packages."""
 
-import re
 import subprocess
 
 import pytest
@@ -21,19 +20,8 @@ def test_every_declared_command_and_entry_point_is_installed(project, installed_
     assert set(groups) - {"console_scripts"} == set(declared.get("entry-points", {}))
 
 
-def test_triton_smoke_has_every_name_that_a_release_had(project, mps_python):
-    command = [mps_python, "-m", "tools.released_names.check", "triton_smoke"]
+@pytest.mark.parametrize("package", ["triton_smoke", "triton"])
+def test_an_installed_package_has_every_name_that_a_release_had(project, mps_python, package):
+    command = [mps_python, "-m", "tools.released_names.check", package]
     done = subprocess.run(command, cwd=project, env={}, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-
-
-def test_our_modules_in_triton_have_every_name_that_a_release_had(project, mps_python):
-    """But for those that ran the tuner's threads, whose errors say what to call."""
-    command = [mps_python, "-m", "tools.released_names.check", "triton"]
-    printed = subprocess.run(command, cwd=project, env={}, capture_output=True, text=True).stdout
-    problems = dict(line.split("\t") for line in printed.splitlines())
-    assert {re.match(r"triton._forge.tuning.(\w+:\w+)", name)[1] for name in problems} == {
-        *("batch:Batch", "batch:compiling", "handover:intercept", "handover:offering"),
-        *("overlap:Overlap", "workers:Job", "workers:Pool"),
-    }
-    assert all("Call triton._forge.tuning.search.timings" in problem for problem in problems.values())

@@ -1,1 +1,1 @@
-"""The kernel cache: where entries lie, whether they are intact, and how they travel. See docs/kernel-cache.md."""
+"""The kernel cache: where entries lie, whether they are intact, and how they travel. See docs/internals/triton.md."""

@@ -73,9 +73,19 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
 
     add("info", _info, "show what the cache holds (the default)")
     prune = add("prune", _prune, "remove the entries that were used longest ago")
-    prune.add_argument("--max-size", type=_quantity(SIZE_UNITS, "500M or 2GiB"), metavar="SIZE", help="such as 2G")
-    prune.add_argument("--older-than", type=_quantity(AGE_UNITS, "12h, 30d or 4w"), metavar="AGE", help="such as 30d")
-    prune.add_argument("--dry-run", action="store_true", help="only say what would go")
+    prune.add_argument(
+        "--max-size",
+        type=_quantity(SIZE_UNITS, "500M or 2GiB"),
+        metavar="SIZE",
+        help="the size to shrink the cache to, such as 2G",
+    )
+    prune.add_argument(
+        "--older-than",
+        type=_quantity(AGE_UNITS, "12h, 30d or 4w"),
+        metavar="AGE",
+        help="remove entries not used for this long, such as 30d",
+    )
+    prune.add_argument("--dry-run", action="store_true", help="only count what would be removed")
     export = add("export", _export, "write the cache into one file, or run COMMAND and write what it used")
     export.add_argument("file", type=Path, metavar="FILE")
     export.usage = "%(prog)s [-h] [--cache DIR] FILE [-- COMMAND ...]"

@@ -1,4 +1,4 @@
-"""Quicker autotuning: candidates compile side by side, and clear losers take little time. See docs/tuning.md."""
+"""Quicker autotuning: candidates compile in parallel, and losers take little time. See docs/internals/triton.md."""
 
 import os
 

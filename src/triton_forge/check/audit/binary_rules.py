@@ -1,4 +1,4 @@
-"""The rules for each ELF file, Mach-O file and static archive. docs/audit.md lists them."""
+"""The rules for each ELF file, Mach-O file and static archive. docs/reference.md lists them."""
 
 import posixpath
 import re

@@ -1,4 +1,4 @@
-"""The rules for every file, and for a package as a whole and beside others. docs/audit.md lists them."""
+"""The rules for every file, and for a package as a whole and beside others. docs/reference.md lists them."""
 
 import fnmatch
 import stat

@@ -75,7 +75,7 @@ def _listed(directory: Path) -> list[Path]:
     paths = [path for path in directory.glob("*") if path.suffix.lower() == ".patch" and path.name[0] != "."]
     for path in paths:
         if not _NAME.fullmatch(path.name):
-            raise ForgeError(f"{path} has no place in the series", "name it NNNN-what-it-does.patch")
+            raise ForgeError(f"{path} is not named like a patch", "name it NNNN-what-it-does.patch")
     return paths
 
 
@@ -88,7 +88,10 @@ def parse(name: str, text: str, path: Path | None = None) -> Patch:
     fields = re.findall(r"^([\w-]+):(.*(?:\n[ \t].*)*)", head, re.MULTILINE)
     header = {key.lower(): re.sub(r"\n[ \t]+", "\n", value).strip() for key, value in fields}
     if missing := [key.capitalize() for key in REQUIRED_FIELDS if not header.get(key)]:
-        raise ForgeError(f"patch {name} has no {', '.join(missing)} in its header", "add the field; see docs/pins.md")
+        raise ForgeError(
+            f"patch {name} has no {', '.join(missing)} in its header",
+            "add the field; see docs/internals/maintaining.md",
+        )
     diff = text.removeprefix(head).removesuffix("\n") + "\n"
     fix = "write it again with `git diff`, keeping its header"
     if not (written := _written_paths(diff)):

@@ -259,5 +259,20 @@ def cached(blocks="32,64,128", multiprocessors="132", n="1000"):
     return {"compiled": len(compiled), "timed": len(timed) - 1, "best": kernel.best_config.kwargs["BLOCK"]}
 
 
+def by_the_names_of_version_0_1():
+    from triton._forge.tuning import batch, overlap, progress, race
+
+    kernel, compiled, shown = tuner([32, 16, 64]), compilations(), progress.Progress("double")
+
+    def warm_up(config):
+        return double.warmup(Tensor(), Tensor(), 1000, grid=(1,), **config.all_kwargs())
+
+    with batch.compiling(kernel, kernel.configs, warm_up, shown) as started:
+        before = list(compiled)
+        timings = overlap.Overlap(kernel.configs, started.kernel, started, race.Race(), shown).run()
+    errors = [type(job.error).__name__ for job in started.jobs.values() if job.error]
+    return {"before": before, "kernels": [each and each.name for each in timings.values()], "errors": errors}
+
+
 if __name__ == "__main__":
     main(globals())

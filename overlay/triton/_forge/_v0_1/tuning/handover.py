@@ -1,12 +1,15 @@
 """Where a launch met the threads. Today it meets the workers in `hooks`."""
 
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 from triton._forge._v0_1 import retire
 from triton._forge.tuning import hooks
 
-__getattr__ = retire(__name__, "intercept", "offering")
+retire(__name__)
 
 
 @dataclass(frozen=True)
@@ -27,3 +30,31 @@ class Compilation:
 
 def kernel(function: Any, key: str, source: Any, target: Any, options: Any) -> Any:
     return hooks.kernel(function, source, target, options)
+
+
+class _Intercepted(BaseException):
+    """Ends a launch at the point where it would compile."""
+
+
+def intercept(function: object, dry_run: Callable[[], object]) -> Compilation | None:
+    """What `dry_run` would compile of `function`. An error is left for the real launch to meet."""
+
+    def stop(source: Any, target: Any, options: Any) -> None:
+        raise _Intercepted(Compilation(function, f"{source.hash()} {options.hash()}", source, target, options))
+
+    token = hooks.lookahead.set(SimpleNamespace(function=function, kernel=stop))
+    try:
+        with contextlib.suppress(Exception):
+            dry_run()
+    except _Intercepted as intercepted:
+        compilation: Compilation = intercepted.args[0]
+        return compilation
+    finally:
+        hooks.lookahead.reset(token)
+    return None
+
+
+@contextlib.contextmanager
+def offering(jobs: Mapping[tuple[int, str, str], Any]) -> Iterator[None]:
+    """There is nothing to hand over: a launch finds what a job has compiled in the kernel cache."""
+    yield

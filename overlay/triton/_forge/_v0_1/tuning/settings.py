@@ -6,7 +6,7 @@ from triton._forge._v0_1 import retire
 from triton._forge.tuning import policy
 from triton.compiler import make_backend
 
-__getattr__ = retire(__name__)
+retire(__name__)
 
 WORKERS, OVERLAP, SWITCH, DEBUG_VARIABLES = policy.WORKERS, policy.OVERLAP, policy.SWITCH, policy.DEBUG_VARIABLES
 THREAD_SAFE_TARGETS = policy.TARGETS

@@ -6,7 +6,7 @@ from typing import Any
 
 from triton._forge._v0_1 import retire
 
-__getattr__ = retire(__name__)
+retire(__name__)
 
 # How many times slower than the best the loser must be. Fewer warps only add to its spills, but a larger tile may
 # make up for some: in one of fla's kernels it saves a loop, and runs 1.4 times quicker.
