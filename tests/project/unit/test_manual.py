@@ -68,8 +68,14 @@ def test_no_command_hides_in_prose_where_no_test_would_run_it(page):
 
 def test_the_reference_has_every_task_command_and_flag():
     commands = ["src/triton_forge/cli", "overlay/triton/_forge/cache/cli.py", "src/triton_apple/cli.py"]
-    flags = tracked(r'\("--[a-z-]+"', *commands, "src/triton_smoke/cli.py", "src/triton_smoke/doctor/cli.py")
-    names = {*TASKS, *cli.COMMANDS, *(flag.strip('("') for flag in flags)}
+    flags = tracked('"--[a-z-]+"', *commands, "src/triton_smoke/cli.py", "src/triton_smoke/doctor/cli.py")
+    names = {*TASKS, *cli.COMMANDS, *(flag.strip('"') for flag in flags)}
+    names -= {
+        "--build-platform",
+        "--recipe",
+        "--render-only",
+        "--target-platform",
+    }  # which `render` gives rattler-build
     assert len(flags) > 40 and not [name for name in names if not re.search(rf"[`\[ ]{name}[` \]]", REFERENCE)]
 
 
