@@ -21,7 +21,7 @@ def step(title: str, detail: Callable[[], str] = lambda: "") -> Iterator[None]:
 
     def heartbeat() -> None:
         while not finished.wait(HEARTBEAT_SECONDS):
-            say(f"  {time.monotonic() - start:.0f} s  {detail()}".rstrip())
+            say(f"  still working after {time.monotonic() - start:.0f} s  {detail()}".rstrip())
 
     threading.Thread(target=heartbeat, daemon=True).start()
     try:

@@ -16,6 +16,7 @@ FOR_USERS = [
 RUN_ELSEWHERE = {
     ("README.md", "On a Mac, or on Linux with no GPU"): "test_the_readme_installs_metal_and_its_kernel_runs",
     ("README.md", "On Linux with an NVIDIA GPU"): "test_the_readme_installs_a_triton_for_cuda_that_passes",
+    ("README.md", "For another machine"): "test_the_readme_builds_for_other_machines",
     ("README.md", "Test the project"): "test_the_readmes_test_commands_are_run",
     ("docs/install.md", "conda, pip and uv"): "test_one_command_gives_a_triton_that_passes_from_the_public_site",
     ("docs/install.md", "Switching to and from the official wheel"): (

@@ -58,6 +58,8 @@ def no_active_driver(backends: list[str]) -> RuntimeError:
         reason = (
             "The Metal backend is missing. Install triton-apple from the channel or the index that triton came from."
         )
+    elif sys.platform == "linux" and "apple" in backends:
+        reason += " If this machine has no GPU, set TRITON_MPS_DEVICE=cpu to run kernels on the CPU."
     return RuntimeError(
         f"0 active drivers ([]). There should only be one. {reason} "
         "`triton-doctor`, in the package triton-smoke, says more."

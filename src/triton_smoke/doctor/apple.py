@@ -31,17 +31,16 @@ def _stand_in() -> Finding | None:
     except errors.MPSError as error:
         return Finding("error", "no-cxx", error.what, error.fix)
     summary = f"kernels run slowly, as Metal source on the CPU, compiled by {compiler}"
-    return Finding("note", "metal-on-cpu", summary, "unset TRITON_MPS_DEVICE  # uses the GPU")
+    return Finding("note", "metal-on-cpu", summary, "unset TRITON_MPS_DEVICE  # only if this machine has a GPU")
 
 
 def judge(diagnosis: probe.Diagnosis) -> Finding:
-    level: Level
     if diagnosis.code == "ready":
         return Finding("ok", "metal", diagnosis.summary)
     if diagnosis.code == "not-a-mac":
-        level = "note"
-    else:
-        level = "warning" if diagnosis.can_run_kernels or diagnosis.code == "timed-out" else "error"
+        fix = "export TRITON_MPS_DEVICE=cpu  # if this machine has no GPU: runs kernels on the CPU"
+        return Finding("note", diagnosis.code, diagnosis.summary, fix)
+    level: Level = "warning" if diagnosis.can_run_kernels or diagnosis.code == "timed-out" else "error"
     return Finding(
         level, diagnosis.code, diagnosis.summary, diagnosis.fix or "export TRITON_INTERPRET=1  # uses the CPU"
     )

@@ -70,7 +70,9 @@ def judge(torch: Torch, triton: Installation) -> Finding:
             return _on_a_mac(torch)
         summary = f"{name} is built without CUDA: in a process that imports it, Triton finds no GPU"
         fix = triton.install("pytorch-gpu" if triton.by_conda else "torch", again=True)
-        return Finding("note", "torch-without-cuda", summary, f"{fix}  # from an index that has CUDA builds")
+        return Finding(
+            "note", "torch-without-cuda", summary, f"{fix}  # only for an NVIDIA GPU, from an index with CUDA builds"
+        )
     version = triton.full_version
     if torch.wants is not None and torch.wants.contains(version, prereleases=True):
         return Finding("ok", "torch", f"{name} asks for triton{torch.wants}, and has it")

@@ -16,7 +16,7 @@ SWITCHES = {
     "TRITON_DEBUG": "kernels carry assertions, and are slower",
     "TRITON_INTERPRET": "kernels run on the CPU, in the interpreter",
     "TRITON_KERNEL_OVERRIDE": "kernels may be replaced by files from the override directory",
-    "TRITON_MPS_PLAIN": "Metal kernels take the slow, plain placement",
+    "TRITON_MPS_PLAIN": "Metal kernels are not optimised",
 }
 SETTINGS = {
     "PTXAS_OPTIONS": "ptxas gets further options",
@@ -54,7 +54,7 @@ def _lack(name: str, value: str) -> str:
     if name == "TRITON_LIBCUDA_PATH" and value and not os.path.exists(os.path.join(value, "libcuda.so.1")):
         return "names no directory that holds libcuda.so.1"
     if name == WORKERS and not (value.strip() or "0").isdecimal():
-        return "is no number of threads"
+        return "is no number of processes"
     if (PATH.fullmatch(name) or name == READ_ONLY_CACHES) and not all(
         map(os.path.exists, filter(None, value.split(os.pathsep)))
     ):

@@ -81,9 +81,8 @@ def test_no_driver_gets_the_advice_that_fits_the_host(our_host, release, files, 
     kernel = f"import os, triton; os.uname = lambda: os.uname_result(('Linux', '', {release!r}, '', ''))"
     mounts = [word for file in files for word in ("--ro-bind", "/dev/null", file)]
     error = our_host.error("-c", f"{kernel}; {TARGET}", mounts=mounts, **NO_DRIVER).splitlines()[-1]
-    assert [
-        word for word in ("0 active drivers", "cannot be loaded", advice, "triton-doctor") if word not in error
-    ] == []
+    expected = "0 active drivers", "cannot be loaded", advice, "TRITON_MPS_DEVICE=cpu", "triton-doctor"
+    assert [word for word in expected if word not in error] == []
 
 
 @pytest.mark.parametrize(

@@ -61,8 +61,6 @@ def test_a_page_works_from_top_to_bottom(page, variables, tmp_path):
             (tmp_path / block.file_name).write_text(block.text)
             if not (after and after.language == "sh" and block.file_name in after.text):
                 printed = shell(f"python {block.file_name}", tmp_path, variables)
-        elif block.text.startswith("./pixiw"):
-            shell(block.text, pages.ROOT, os.environ)
         else:
             # At its default size, the benchmark would take hours on a CPU.
             printed = shell(block.text.replace("triton-mps bench", "triton-mps bench --size 64"), tmp_path, variables)
@@ -98,6 +96,13 @@ def test_the_readme_installs_a_triton_for_cuda_that_passes(tool_env, tmp_path):
     said = install("On Linux with an NVIDIA GPU", "triton-smoke", tool_env, tmp_path, **only_plan)
     (plan,) = [line for line in said.splitlines() if line.startswith("Would install")]
     assert "torch-" in plan and "triton" not in plan and " 0 failed" in said
+
+
+@pytest.mark.slow
+def test_the_readme_builds_for_other_machines(forge):
+    (command,) = pages.blocks("README.md", "For another machine")
+    shell(command.text, pages.ROOT, os.environ)
+    assert all(list(forge.channel.glob(f"{target}/triton-3.*.conda")) for target in ("linux-aarch64", "osx-arm64"))
 
 
 @pytest.mark.slow

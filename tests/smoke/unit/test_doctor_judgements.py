@@ -188,6 +188,10 @@ def test_metal_is_an_error_only_where_kernels_cannot_run(diagnosis, level):
     assert finding.level == level and bool(finding.fix) == (level != "ok")
 
 
+def test_away_from_a_mac_the_fix_names_the_variable_that_runs_kernels():
+    assert apple.judge(Diagnosis("not-a-mac", "", "fix")).fix.startswith("export TRITON_MPS_DEVICE=cpu")
+
+
 def test_a_triton_that_pip_put_over_condas_is_reported(tmp_path, monkeypatch):
     (tmp_path / "conda-meta").mkdir()
     (tmp_path / "conda-meta/triton-3.8.0-py312_1.json").touch()
