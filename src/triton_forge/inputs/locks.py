@@ -30,9 +30,9 @@ Location = Annotated[
 class Locked:
     file: Location
     sha256: Sha256
-    size: NonNegativeInt
+    size: NonNegativeInt | None = None  # a second-hand record may lack it
     # As conda-forge's index gives them. It corrects them after a package is built, so the file's own may be wrong.
-    depends: tuple[str, ...]
+    depends: tuple[str, ...] = ()
     # The repository and commit that a second-hand record was read from. Empty if it came from conda-forge's index.
     provenance: str = field(default="", metadata={"alias": "from"})
 
@@ -97,12 +97,13 @@ def load(project: Project, environment: Environment, solve: bool = True) -> Lock
     path = path_of(project, environment)
     start = path if path.exists() else _shipped(project, environment)
     lock = read(start) if start.exists() else Lock(FORMAT, environment.platform.name, (), ())
-    if not set(lock.specs) <= set(environment.specs):
+    solved_for = _solved_for(lock, environment)
+    if not solved_for <= set(environment.specs):
         raise ForgeError(
-            f"{path} is out of date with pins.toml ({', '.join(sorted(set(environment.specs) ^ set(lock.specs)))})",
+            f"{path} is out of date with pins.toml ({', '.join(sorted(set(environment.specs) ^ solved_for))})",
             f"run `triton-forge lock {environment.name}`",
         )
-    lacking = [spec for spec in environment.specs if spec not in lock.specs]
+    lacking = [spec for spec in environment.specs if spec not in solved_for]
     if not lacking or not solve:
         return lock if lock.package else replace(lock, specs=environment.specs)
     if lock.package:
@@ -117,7 +118,12 @@ def is_complete(project: Project, environment: Environment) -> bool:
 
 
 def _covers(path: Path, environment: Environment) -> bool:
-    return path.exists() and set(read(path).specs) == set(environment.specs)
+    return path.exists() and _solved_for(read(path), environment) == set(environment.specs)
+
+
+def _solved_for(lock: Lock, environment: Environment) -> set[str]:
+    """A lock of exactly the pinned version also serves where a later patch release would do."""
+    return {loose if (loose := spec.replace("==", "~=")) in environment.specs else spec for spec in lock.specs}
 
 
 def update(project: Project, environment: Environment, keep: Sequence[Locked] = ()) -> Lock:
@@ -129,7 +135,7 @@ def update(project: Project, environment: Environment, keep: Sequence[Locked] = 
     records = conda_forge.solve(environment.specs, environment.platform, project.pins, project.cache, pinned=pinned)
     packages = []
     for record in sorted(records, key=lambda record: record.name.normalized):
-        if record.sha256 is None or record.size is None:
+        if record.sha256 is None:
             raise ForgeError(f"the index gives no sha256 for {record.file_name}", "use a mirror that keeps hashes")
         file = f"{record.subdir}/{record.file_name}"
         packages.append(kept.get(file) or Locked(file, record.sha256.hex(), record.size, tuple(record.depends)))
@@ -142,7 +148,7 @@ def dump(lock: Lock) -> str:
     """One line for each package, so that a diff shows what moved."""
     head = tables.encode(lock)
     # With no empty `from`, a lock that is all first-hand also opens in the releases that do not know that key.
-    packages = ({key: value for key, value in each.items() if value != ""} for each in head.pop("package"))
+    packages = ({key: value for key, value in each.items() if value not in ("", None)} for each in head.pop("package"))
     rows = [f"  {inline(package)}," for package in packages]
     return "\n".join(["# Written by `triton-forge lock`.", *_pairs(head), "package = [", *rows, "]", ""])
 

@@ -29,8 +29,9 @@ def _python(version: str) -> tuple[str, ...]:
 
 def tools(pins: Pins, host: Target) -> Environment:
     """All that a recipe finds on its PATH without asking."""
-    sandbox = _pinned(pins, "bubblewrap") if host.is_linux else ()
-    return Environment("tools", host, (*_pinned(pins, "rattler-build"), *sandbox, "bash", "coreutils", "patch"))
+    # A mirror need not have the same patch release for every host. Each host's lock fixes the file.
+    pinned = [f"{tool} ~={pins.tool(tool)}" for tool in ("rattler-build", *["bubblewrap"] * host.is_linux)]
+    return Environment("tools", host, (*pinned, "bash", "coreutils", "patch"))
 
 
 def conda_build(pins: Pins, host: Target) -> Environment:

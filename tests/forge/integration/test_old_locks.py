@@ -30,17 +30,20 @@ def test_a_lock_of_the_first_release_gains_what_is_missing_and_keeps_the_rest(pr
 
 @pytest.mark.parametrize("host", [TARGETS["linux-aarch64"], TARGETS["osx-arm64"]], ids=lambda host: host.name)
 @pytest.mark.parametrize("is_installed", [False, True], ids=["checkout", "installed"])
-def test_the_tools_of_an_arm_host_gain_their_builder_and_keep_the_rest(tmp_path, monkeypatch, host, is_installed):
+def test_a_lock_with_no_builder_gains_it_and_keeps_the_rest(tmp_path, monkeypatch, host, is_installed):
     copy = projects.copy(tmp_path / "project")
     copy = replace(copy, cache=tmp_path / "cache")
     tools = toolchains.tools(copy.pins, host)
     path = locks.path_of(copy, tools)
-    shipped = locks.read(path)
+    whole = locks.read(path)
+    specs = tuple(spec for spec in whole.specs if "~=" not in spec)
+    kept = tuple(package for package in whole.package if package.identity[0] not in ("rattler-build", "bubblewrap"))
+    path.write_text(locks.dump(shipped := replace(whole, specs=specs, package=kept)))
     # A channel of stand-ins for what is pinned by version, with none of what the lock holds.
     entries = {
         f"{name}-{version}-0.conda": {"name": name, "version": version, "build": "0", "build_number": 0}
         | {"subdir": host.name, "sha256": "0" * 64, "size": 1, "depends": []}
-        for name, _, version in (spec.partition(" ==") for spec in tools.specs if spec not in shipped.specs)
+        for name, _, version in (spec.partition(" ~=") for spec in tools.specs if spec not in shipped.specs)
     }
     for subdir, packages in ((host.name, entries), ("noarch", {})):
         (index := tmp_path / "mirror/conda-forge" / subdir).mkdir(parents=True)
@@ -51,5 +54,6 @@ def test_the_tools_of_an_arm_host_gain_their_builder_and_keep_the_rest(tmp_path,
     locks.load(copy, tools)
     new = locks.read(locks.path_of(copy, tools))
     assert locks.is_complete(copy, tools)
-    assert {package.download.name for package in set(new.package) ^ set(shipped.package)} == set(entries)
+    assert {package.download.name for package in set(new.package) - set(shipped.package)} == set(entries)
+    assert {package for package in shipped.package if package.identity[0] in specs} <= set(new.package)
     assert locks.read(path) == (shipped if is_installed else new)

@@ -54,8 +54,6 @@ def test_a_damaged_lock_is_refused_or_still_names_only_plain_files(path, lock, a
 
 
 SHIPPED = sorted(Project.find().root.glob("locks/*.*.toml"))
-# What no index or public lock in reach has at the pinned version. The manual lists them too, under Locks.
-NOT_LOCKED = {"linux-aarch64": {"rattler-build", "bubblewrap"}, "osx-arm64": {"rattler-build"}}
 
 
 def unlocked(project, environments):
@@ -69,12 +67,18 @@ def test_every_environment_of_an_x86_host_is_locked_for_the_pins_as_they_stand(f
 
 
 @pytest.mark.parametrize("host", [TARGETS["linux-aarch64"], TARGETS["osx-arm64"]], ids=lambda host: host.name)
-def test_the_default_build_of_an_arm_host_solves_no_more_than_the_manual_says(forge, host):
+def test_the_default_build_of_an_arm_host_is_locked(forge, host):
     options = Options(host, host, (forge.pins.forge.python,))
-    lacking = set()
-    for environment in plan.environments(forge, options, plan.jobs(forge, options)):
-        lacking |= set(environment.specs) - set(locks.read(locks.path_of(forge, environment)).specs)
-    assert {spec.split()[0] for spec in lacking} <= NOT_LOCKED[host.name]
+    assert not unlocked(forge, plan.environments(forge, options, plan.jobs(forge, options)))
+
+
+def test_a_lock_of_exactly_the_pinned_builder_opens_as_it_is(tmp_path):
+    """Earlier releases asked for that, and their users on Arm hosts and Macs have solved such locks themselves."""
+    project = projects.copy(tmp_path)
+    tools = toolchains.tools(project.pins, HOST)
+    (path := locks.path_of(project, tools)).write_text(written := path.read_text().replace(" ~=", " =="))
+    assert locks.is_complete(project, tools) and locks.load(project, tools).specs != tools.specs
+    assert path.read_text() == written
 
 
 @pytest.mark.parametrize("shipped", SHIPPED, ids=lambda path: path.stem)
@@ -99,5 +103,5 @@ def test_a_first_hand_lock_is_written_as_the_first_release_wrote_it(project):
 def test_a_lock_for_other_pins_is_refused(tmp_path):
     project = projects.copy(tmp_path)
     projects.set_pin(project, "tools.rattler-build", "0.1.0")
-    with pytest.raises(ForgeError, match=r"(?s)rattler-build ==0\.1\.0.*triton-forge lock tools"):
+    with pytest.raises(ForgeError, match=r"(?s)rattler-build ~=0\.1\.0.*triton-forge lock tools"):
         locks.load(project, toolchains.tools(project.pins, HOST))
