@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
 def _of_line(attribute: str, line: str) -> str:
     """triton-aarch64.full of 3.9 is triton_3_9-aarch64.full."""
     if not (found := OF_A_LINE.fullmatch(attribute)):
-        raise ForgeError(f"{attribute} exists for only one version of Triton", "leave out --triton and --torch")
+        raise ForgeError(f"{attribute} has no choice of Triton versions", "leave out --triton and --torch")
     return f"{found[1]}_{line.replace('.', '_')}{found[2]}"
 
 

@@ -61,7 +61,7 @@ def test_the_line_and_the_python_choose_the_attribute(refusal, monkeypatch, word
 
 
 def test_a_line_is_refused_where_it_means_nothing_or_lacks_the_python(refusal):
-    assert "does not come in a choice of lines" in refusal("triton-apple", "--triton=3.9")
+    assert "has no choice of Triton versions" in refusal("triton-apple", "--triton=3.9")
     assert "Triton 3.9 has no Python 3.10" in refusal("--triton=3.9", "--python=3.10")
 
 

@@ -54,7 +54,7 @@ def test_any_wheel_of_a_release_gives_the_same_bytes(project, tmp_path):
 
 @pytest.mark.parametrize("version", ["3.7.1", "3.80.0", "4.0.0"])
 def test_a_line_that_the_core_was_not_compared_on_is_refused(project, tmp_path, version):
-    with pytest.raises(ForgeError, match=r"serves Triton 3\.8 and 3\.9"):
+    with pytest.raises(ForgeError, match=r"supports Triton 3\.8 and 3\.9"):
         portable.build(upstream(tmp_path, version), project / "src/triton_core", "cp312-none-mac", tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
