@@ -133,7 +133,8 @@ def time_limit(where):
         return f"double_{block}"
 
     signal.signal(signal.SIGALRM, expire)
-    Ptxas(f"[ $block = 64 ] && kill -ALRM {os.getpid()} && {HANG}" if where == "ptxas" else "")
+    # The pause lets the official wheel start to wait for ptxas. A signal before that leaves ptxas running for good.
+    Ptxas(f"[ $block = 64 ] && sleep 1 && kill -ALRM {os.getpid()} && {HANG}" if where == "ptxas" else "")
     kernel = triton.jit(repr=lambda call: passing("front end", call.constants["BLOCK"]))(double.fn)
     kernel = triton.heuristics({"EVEN": lambda args: not passing("heuristic", args["BLOCK"])})(kernel)
     kernel = tuner(kernel=kernel, config_hook=lambda args: passing("hook", args["BLOCK"]), do_bench=timer)
