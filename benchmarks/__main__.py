@@ -86,7 +86,7 @@ def run(options: argparse.Namespace) -> None:
     path = options.docs / "benchmarks.md"
     section = "first-step" if is_first_step else "gpu" if options.gpu else "lines" if options.lines else "stub"
     report.with_section(files.read_text(path, PAGE_LIMIT), section, "")  # fails now rather than after measuring
-    runs = f"Each figure of a launch is from {options.rounds} runs."
+    runs = f"Launch overhead is the least of {options.rounds} runs, and the other launch figures are medians."
     if is_first_step:
         runs = f"The small tune is a median of {first_step.SMALL_ROUNDS} runs, and every other figure is from one."
     if options.kit:

@@ -28,7 +28,7 @@ class Reading:
     title: str
     unit: str
     charted: bool = False
-    summary: Callable[[list[float]], float] = statistics.median
+    summary: Callable[[list[float]], float] = statistics.median  # of the rounds
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ ON_GPU = (
 
 
 def measure(contenders: Sequence[Contender], rounds: int, on_gpu: bool) -> list[Row]:
-    """Medians of `rounds` rounds, after one more that fills the page cache and is not counted."""
+    """A summary of `rounds` rounds, after one more that fills the page cache and is not counted."""
     samples: dict[Reading, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for number in range(rounds + 1):
         progress.say(f"round {number} of {rounds}")

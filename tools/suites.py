@@ -125,7 +125,7 @@ def main(arguments):
     project, statuses = Project.find(), []
     if paths is not None:
         workers = [f"--numprocesses={JOBS}", "--dist=loadfile"] * ("--pdb" not in flags)
-        command = [sys.executable, "-m", "pytest", "-m", "not slow", *workers, *paths, *flags]
+        command = [sys.executable, "-m", "pytest", "-m", "not slow", *workers, *(paths or ["--durations=15"]), *flags]
         statuses.append(subprocess.run(command).returncode)
     if any(suite.is_built for suite, _ in chosen) and (status := cli.main(["build"])):
         return status
