@@ -134,7 +134,7 @@ def main(arguments):
     # With -k, most suites have no test to run.
     ran = [status for status in statuses if status != pytest.ExitCode.NO_TESTS_COLLECTED]
     failed = [status for status in ran if status]
-    print(f"\npytest ran tests {len(ran)} times, and {len(failed)} of those failed.")
+    print(f"\nRuns of pytest: {len(ran) - len(failed)} passed, {len(failed)} failed.")
     return failed[0] if failed else 0 if ran else pytest.ExitCode.NO_TESTS_COLLECTED
 
 
