@@ -5,6 +5,7 @@ Python, or other variables. Name a directory or a file to run it alone and in th
 """
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -36,6 +37,7 @@ class Suite:
     # Takes the project and an empty directory. Gives the words that start Python, and its variables.
     environment: Callable
     is_built: bool = True  # it tests the installed packages
+    skips: int | None = 0  # how many tests a whole run must skip, so that none drops out unseen. None: any number
 
 
 def on_line(line):
@@ -48,7 +50,7 @@ def on_the_cpu(project, scratch):
 
 
 def on_a_simulated_mac(project, scratch):
-    python, _ = installed.environment(project)
+    python = smoke.install(project, host_target(), project.pins.forge.python, "metal") / "bin/python"
     return [python], Mac().install(scratch) | caches(project, scratch) | {"PATH": os.defpath, "HOME": str(scratch)}
 
 
@@ -75,16 +77,18 @@ def caches(project, scratch):
 
 
 def suites():
-    yield from (Suite(APPLE / "kernels", f"on Triton {line}", on_line(line), False) for line in portable.LINES)
+    yield from (Suite(APPLE / "kernels", f"on Triton {line}", on_line(line), False, None) for line in portable.LINES)
     if not host_target().is_linux:
         return  # a Mac has no need to simulate itself: `test-mps` uses its GPU
     simulated, cpu = ("on a simulated Mac", on_a_simulated_mac), ("on the CPU stand-in", on_the_cpu)
     yield Suite(APPLE / "checker", *cpu)
     yield Suite(APPLE / "checker/test_bounds.py", *simulated)
     # Each of these files changes PyTorch for the rest of its process.
-    for path in sorted(APPLE.glob("simulated_mac/test_*.py")):
-        for where, environment in (simulated, cpu) if path.stem in ("test_cuda", "test_portability") else (simulated,):
-            yield Suite(path, where, as_cuda(environment) if path.stem == "test_cuda" else environment)
+    for_cuda = APPLE / "simulated_mac/test_cuda.py"
+    yield from (Suite(path, *simulated) for path in sorted(APPLE.glob("simulated_mac/test_*.py")) if path != for_cuda)
+    yield Suite(APPLE / "simulated_mac/test_portability.py", *cpu)
+    yield Suite(for_cuda, "on a simulated Mac", as_cuda(on_a_simulated_mac))
+    yield Suite(for_cuda, "on the CPU stand-in", as_cuda(on_the_cpu), skips=2)
 
 
 # These take minutes, so they run only when they are named. `test-mps` runs them too.
@@ -97,11 +101,11 @@ def plan(arguments):
     flags = [word for word in arguments if word not in named]
     if not named:
         return [], [(suite, [str(suite.path)]) for suite in suites()], flags
-    chosen, apart = [], set()
+    files = {word: Path(word.partition("::")[0]).absolute() for word in named}
+    chosen, apart = [], {word for word, path in files.items() if path == APPLE / "simulated_mac"}
     for suite in (*suites(), EXAMPLES):
-        files = {word: Path(word.partition("::")[0]).absolute() for word in named}
         inside = [word for word, path in files.items() if path.is_relative_to(suite.path)]
-        apart |= {*inside, *(word for word, path in files.items() if path == APPLE / "simulated_mac")}
+        apart.update(inside)
         if inside or (suite is not EXAMPLES and any(map(suite.path.is_relative_to, files.values()))):
             chosen.append((suite, inside or [str(suite.path)]))
     return [word for word in named if word not in apart] or None, chosen, flags
@@ -116,6 +120,10 @@ def run(project, suite, arguments, scratch, in_background):
         return subprocess.run(command, env=variables).returncode
     done = subprocess.run([*command, "-q"], env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     print(f"{title}\n{done.stdout}", end="", flush=True)
+    skips = int(found[1]) if (found := re.search(r"(\d+) skipped", done.stdout)) else 0
+    if arguments == [str(suite.path)] and suite.skips not in (None, skips):
+        print(f"error: {skips} tests were skipped, and {suite.skips} should be", flush=True)
+        return done.returncode or pytest.ExitCode.TESTS_FAILED
     return done.returncode
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import NonNegativeInt
+from pydantic import Field, NonNegativeInt
 
 from triton_forge import progress
 from triton_forge.inputs import store, tables
@@ -30,9 +30,9 @@ Location = Annotated[
 class Locked:
     file: Location
     sha256: Sha256
-    size: NonNegativeInt | None = None  # a second-hand record may lack it
+    size: Annotated[NonNegativeInt | None, Field(default=None)]  # only a second-hand record may lack it
     # As conda-forge's index gives them. It corrects them after a package is built, so the file's own may be wrong.
-    depends: tuple[str, ...] = ()
+    depends: tuple[str, ...]
     # The repository and commit that a second-hand record was read from. Empty if it came from conda-forge's index.
     provenance: str = field(default="", metadata={"alias": "from"})
 
@@ -86,7 +86,10 @@ def _shipped(project: Project, environment: Environment) -> Path:
 def read(path: Path) -> Lock:
     table = tables.read(path)
     tables.check_format(table, FORMAT, str(path))
-    return tables.decode(Lock, table, str(path))
+    lock = tables.decode(Lock, table, str(path))
+    if sizeless := [package.file for package in lock.package if package.size is None and not package.provenance]:
+        raise ForgeError(f"{path}: the size of {sizeless[0]} is missing", "restore the file from version control")
+    return lock
 
 
 def load(project: Project, environment: Environment, solve: bool = True) -> Lock:
@@ -135,9 +138,9 @@ def update(project: Project, environment: Environment, keep: Sequence[Locked] = 
     records = conda_forge.solve(environment.specs, environment.platform, project.pins, project.cache, pinned=pinned)
     packages = []
     for record in sorted(records, key=lambda record: record.name.normalized):
-        if record.sha256 is None:
-            raise ForgeError(f"the index gives no sha256 for {record.file_name}", "use a mirror that keeps hashes")
         file = f"{record.subdir}/{record.file_name}"
+        if record.sha256 is None or (record.size is None and file not in kept):
+            raise ForgeError(f"the index gives no sha256 for {record.file_name}", "use a mirror that keeps hashes")
         packages.append(kept.get(file) or Locked(file, record.sha256.hex(), record.size, tuple(record.depends)))
     lock = Lock(FORMAT, environment.platform.name, environment.specs, tuple(packages))
     files.write_text(path_of(project, environment), dump(lock))

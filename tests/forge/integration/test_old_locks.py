@@ -13,6 +13,10 @@ from triton_forge.run import update
 from triton_forge.steps.targets import TARGETS
 
 HOST = TARGETS["linux-64"]
+ONLY_FOR_THE_BUILDER = (
+    *("rattler-build", "ca-certificates", "libcxx", "libstdcxx", "openssl", "patchelf"),
+    *("bubblewrap", "libcap"),
+)
 
 
 def test_a_lock_of_the_first_release_gains_what_is_missing_and_keeps_the_rest(project, tmp_path):
@@ -37,7 +41,7 @@ def test_a_lock_with_no_builder_gains_it_and_keeps_the_rest(tmp_path, monkeypatc
     path = locks.path_of(copy, tools)
     whole = locks.read(path)
     specs = tuple(spec for spec in whole.specs if "~=" not in spec)
-    kept = tuple(package for package in whole.package if package.identity[0] not in ("rattler-build", "bubblewrap"))
+    kept = tuple(package for package in whole.package if package.identity[0] not in ONLY_FOR_THE_BUILDER)
     path.write_text(locks.dump(shipped := replace(whole, specs=specs, package=kept)))
     # A channel of stand-ins for what is pinned by version, with none of what the lock holds.
     entries = {
@@ -54,6 +58,5 @@ def test_a_lock_with_no_builder_gains_it_and_keeps_the_rest(tmp_path, monkeypatc
     locks.load(copy, tools)
     new = locks.read(locks.path_of(copy, tools))
     assert locks.is_complete(copy, tools)
-    assert {package.download.name for package in set(new.package) - set(shipped.package)} == set(entries)
-    assert {package for package in shipped.package if package.identity[0] in specs} <= set(new.package)
+    assert {package.download.name for package in set(new.package) ^ set(shipped.package)} == set(entries)
     assert locks.read(path) == (shipped if is_installed else new)

@@ -100,6 +100,14 @@ def test_a_first_hand_lock_is_written_as_the_first_release_wrote_it(project):
     assert locks.dump(locks.read(old)) == old.read_text()
 
 
+@pytest.mark.parametrize("entry", [r"size = \d+, ", r", depends = \[.*?\](?= })"], ids=["size", "depends"])
+def test_a_first_hand_record_needs_its_size_and_its_dependencies(project, tmp_path, entry):
+    text = (project / "locks/tools.linux-64.toml").read_text()
+    (path := tmp_path / "lock.toml").write_text(re.sub(entry, "", text, count=1))
+    with pytest.raises(ForgeError, match="is missing"):
+        locks.read(path)
+
+
 def test_a_lock_for_other_pins_is_refused(tmp_path):
     project = projects.copy(tmp_path)
     projects.set_pin(project, "tools.rattler-build", "0.1.0")

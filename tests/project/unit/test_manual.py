@@ -48,6 +48,7 @@ def test_the_tasks_commands_and_paths_that_a_page_names_exist(page):
             assert cli.parse(words).run
     paths = re.findall(r"[` ]((?:tests|tools|src|overlay)/[a-z_0-9/.]+)[` \n]", text)
     assert not [path for path in paths if not (ROOT / path).exists()]
+    assert not [name for name in re.findall(r"`(test_\w+)`", text) if f"def {name}(" not in TESTS]
 
 
 def test_the_users_pages_stay_short():

@@ -1,5 +1,7 @@
 """`pixi run test` reaches every test, and sends each path to the environment that it needs."""
 
+import sys
+
 import pytest
 
 from tools import suites
@@ -18,6 +20,13 @@ def test_every_test_file_is_in_some_suite(project):
     apart = [suite.path for suite in (*suites.suites(), suites.EXAMPLES)]
     for path in project.glob("tests/**/test_*.py"):
         assert path.parent.name in ("unit", "integration") or any(map(path.is_relative_to, apart)), path
+
+
+@pytest.mark.parametrize(("allowed", "status"), [(0, 1), (1, 0), (2, 1), (None, 0)])
+def test_a_whole_suite_fails_if_it_skips_more_or_less_than_it_should(forge, tmp_path, allowed, status):
+    python = [sys.executable, "-c", "print('3 passed, 1 skipped')"]
+    suite = suites.Suite(suites.APPLE, "here", lambda *_: (python, {}), skips=allowed)
+    assert suites.run(forge, suite, [str(suite.path)], tmp_path, in_background=True) == status
 
 
 def test_flags_alone_go_to_every_suite():
