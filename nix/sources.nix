@@ -40,7 +40,7 @@ in
     package: line:
     select "${package}-patches" ../patches (matches "${package}/((common|${line})/)?([^/]*\\.[Pp][Aa][Tt][Cc][Hh])?");
 
-  overlay = select "triton-overlay" ../overlay (matches ".*(/|\\.py)");
+  overlay = select "triton-overlay" ../overlay (matches ".*(/|\\.py|\\.c)");
   core = whole "triton-core" ../src/triton_core;
   licenses = whole "triton-forge-licenses" ../licenses;
   project = directory: whole "${baseNameOf directory}-source" directory;

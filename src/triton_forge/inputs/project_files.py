@@ -7,7 +7,10 @@ PARTS = (
     *("src/triton_apple", "src/triton_core", "src/triton_smoke"),
 )
 # The kinds of file that packages are made of. Backups, rejects and an editor's swap files are of other kinds.
-SUFFIXES = {"", ".cfg", ".cpp", ".h", ".json", ".metal", ".patch", ".py", ".test", ".toml", ".txt", ".typed", ".yaml"}
+SUFFIXES = {
+    *("", ".c", ".cfg", ".cpp", ".h", ".json", ".metal", ".patch"),
+    *(".py", ".test", ".toml", ".txt", ".typed", ".yaml"),
+}
 
 
 def belongs(name: Path) -> bool:

@@ -98,7 +98,7 @@ def search_path(built):
 
 def test_the_default_output_is_for_arm_and_64k_pages(arm):
     found = binaries(arm.site)
-    assert set(found) == {"libtriton.so", "cuda_utils.so", "FileCheck", "ptxas", "ptxas-blackwell"}
+    assert set(found) == {"libtriton.so", "cuda_utils.so", "libheap.so", "FileCheck", "ptxas", "ptxas-blackwell"}
     for name, binary in found.items():
         assert binary.machine == ARM.machine, name
         assert binary.segments, name

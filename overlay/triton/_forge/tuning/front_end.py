@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from triton._C.libtriton import get_cache_invalidating_env_vars, ir
 from triton._forge.tuning import hooks
@@ -30,8 +30,7 @@ class Compilation:
         return hashlib.sha256(key.encode()).hexdigest()
 
 
-@dataclass(frozen=True)
-class Module:
+class Module(NamedTuple):
     text: str
     prints: list[Callable[[], None]]
     seconds: float

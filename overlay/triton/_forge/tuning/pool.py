@@ -9,7 +9,7 @@ import sys
 import weakref
 from pathlib import Path
 
-from triton._forge import assembler, oserrors, record
+from triton._forge import assembler, heap, oserrors, record
 from triton._forge.tuning import worker
 
 POLL_SECONDS = 0.004
@@ -38,14 +38,15 @@ class Server:
         self._ends += (*os.pipe(), *os.pipe())
         paths = [os.path.dirname(record.ROOT), *(os.path.abspath(path) for path in sys.path if isinstance(path, str))]
         flags = "-SBc" if sys.dont_write_bytecode else "-Sc"
-        self.starter = subprocess.Popen(
-            [sys.executable, flags, BOOT, root, str(os.getpid()), *paths],
-            env={**os.environ, "PYTHONPATH": "", "TRITON_BACKENDS_IN_TREE": "1"},
-            stdin=self._ends[0],
-            stdout=self._ends[3],
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,  # Ctrl-C is for the program, which withdraws its requests
-        )
+        with heap.preloading({**os.environ, "PYTHONPATH": "", "TRITON_BACKENDS_IN_TREE": "1"}) as with_our_heap:
+            self.starter = subprocess.Popen(
+                [sys.executable, flags, BOOT, root, str(os.getpid()), *paths],
+                stdin=self._ends[0],
+                stdout=self._ends[3],
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,  # Ctrl-C is for the program, which withdraws its requests
+                **with_our_heap,
+            )
         os.close(self._ends.pop())
         os.close(self._ends.pop(0))
         os.set_blocking(self._ends[1], False)

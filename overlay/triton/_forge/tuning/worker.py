@@ -1,6 +1,6 @@
 """Compiles one candidate from its IR into the kernel cache, in a process that ends afterwards."""
 
-import logging.handlers
+import logging
 import os
 import pickle
 import tempfile
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from triton import compiler, knobs
 from triton._C.libtriton import ir
-from triton._forge import oserrors
+from triton._forge import heap, oserrors
 from triton._forge.cache import claims
 from triton._forge.tuning.front_end import Compilation
 
@@ -39,7 +39,7 @@ class Settings(NamedTuple):
 
     def adopt(self) -> None:
         os.environ.clear()
-        os.environ.update(self.environment)
+        os.environ.update(heap.HUGE_PAGES | self.environment)  # the first, for ptxas
         for (group, name), value in self.knobs.items():
             vars(getattr(knobs, group))[name] = value
         os.chdir(self.directory)
@@ -91,8 +91,14 @@ def run(request: Request, directory: Path) -> None:
     os.dup2(output, 2)
     request.settings.adopt()
     seen: dict[str, Any] = {}
-    # The caller says these, so that each is said once and not by every worker.
-    logging.getLogger("triton").addHandler(logged := logging.handlers.BufferingHandler(capacity=1000))
+    notices: list[str] = []
+
+    def keep(record: logging.LogRecord) -> bool:
+        """The caller says these, so that each is said once and not by every worker."""
+        notices.append(record.getMessage())
+        return False
+
+    logging.getLogger("triton").addFilter(keep)
     knobs.compilation.listener = lambda cache_hit, **rest: cache_hit or seen.update(rest)
     claims.pause.set(_leave_to_the_holder)
     source = Lowered(request.source)
@@ -103,7 +109,6 @@ def run(request: Request, directory: Path) -> None:
     except Exception as error:
         if isinstance(error, MemoryError | OSError) or "error code -" in str(error):  # the last: ptxas was killed
             raise
-    notices = [record.getMessage() for record in logged.buffer]
     result = Result(seen.get("metadata"), seen.get("times"), notices, (directory / "output").read_bytes())
     (directory / "draft").write_bytes(pickle.dumps(result))
     (directory / "draft").rename(directory / RESULT)

@@ -45,6 +45,7 @@ def finish(request: Request, tree: Path) -> Identity:
         inputs |= add_our_code(tree, request.project, build.line, request.skip_patches)
         if (tree / prebuild.SHIM_SOURCE).exists() and request.target.is_linux:
             prebuild.build_shim(tree, request.target, request.toolchain)
+            prebuild.build_heap(tree, request.target, request.toolchain)
     else:
         _move_out_of_triton(tree, part.directory(identity.version))
     native.finish_binaries(tree, request.target, request.toolchain, request.macos)
@@ -65,7 +66,8 @@ def finish(request: Request, tree: Path) -> Identity:
 def add_our_code(tree: Path, project: Path, line: str, skip: tuple[str, ...] = ()) -> dict[str, str]:
     """Copies the overlay into an unpacked Triton and applies the hooks. Returns the sha256 of each file used."""
     used = {}
-    sources = [path for path in files_under(project / "overlay") if path.suffix == ".py" and path.name[0] != "."]
+    visible = (path for path in files_under(project / "overlay") if path.name[0] != ".")
+    sources = [path for path in visible if path.suffix in (".py", ".c")]
     if not sources:
         raise ForgeError(f"{project / 'overlay'} is missing or empty", "give the project's directory to --project")
     for source in sources:

@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 import threading
@@ -96,6 +97,17 @@ def places_with_no_server(before):
     launch(tuner(do_bench=timer))
     launch(tuner((256, 512), do_bench=timer))
     return ptxas.places()
+
+
+def allocators(before=""):
+    """Those that are loaded in each kind of process."""
+    start_workers()
+    exec(before)
+    Ptxas("[ $block = 64 ] && cp /proc/$PPID/maps /proc/$PPID/environ /tmp && cp /proc/$$/maps /tmp/ptxas")
+    launch(tuner(do_bench=timer))
+    maps = {"caller": "/proc/self/maps", "worker": "/tmp/maps", "ptxas": "/tmp/ptxas"}
+    found = {name: re.findall(r"lib(?:heap|jemalloc)\S+", Path(path).read_text()) for name, path in maps.items()}
+    return {name: sorted(set(libraries)) for name, libraries in found.items()}
 
 
 def descriptors():
@@ -272,6 +284,25 @@ def by_the_names_of_version_0_1():
         timings = overlap.Overlap(kernel.configs, started.kernel, started, race.Race(), shown).run()
     errors = [type(job.error).__name__ for job in started.jobs.values() if job.error]
     return {"before": before, "kernels": [each and each.name for each in timings.values()], "errors": errors}
+
+
+def errors_of_a_dry_run_of_version_0_1():
+    """Which of two errors `intercept` passes on."""
+    from triton._forge.tuning import handover
+
+    def cache_key():
+        raise KeyError
+
+    def launch():
+        raise ValueError
+
+    raised = []
+    for dry_run in (cache_key, launch):
+        try:
+            handover.intercept(double, dry_run)
+        except (KeyError, ValueError):
+            raised.append(dry_run.__name__)
+    return raised
 
 
 if __name__ == "__main__":
