@@ -174,3 +174,7 @@ def test_the_classes_of_version_0_1_still_compile_candidates(our_host):
         "kernels": ["double_32", None, "double_64"],
         "errors": ["CompileTimeAssertionFailure"],
     }
+
+
+def test_dry_run_of_version_0_1_raises_the_error_that_comes_only_once(our_host):
+    assert tune(our_host, "errors_of_a_dry_run_of_version_0_1") == ["cache_key"]

@@ -1,6 +1,7 @@
 """Where a launch met the threads. Today it meets the workers in `hooks`."""
 
 import contextlib
+import traceback
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -44,11 +45,14 @@ def intercept(function: object, dry_run: Callable[[], object]) -> Compilation | 
 
     token = hooks.lookahead.set(SimpleNamespace(function=function, kernel=stop))
     try:
-        with contextlib.suppress(Exception):
-            dry_run()
+        dry_run()
     except _Intercepted as intercepted:
         compilation: Compilation = intercepted.args[0]
         return compilation
+    except Exception as error:
+        # This one is raised only once. Afterwards the function has a hash that does not follow its source.
+        if any(frame.f_code.co_name == "cache_key" for frame, _ in traceback.walk_tb(error.__traceback__)):
+            raise
     finally:
         hooks.lookahead.reset(token)
     return None
