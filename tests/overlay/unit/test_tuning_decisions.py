@@ -102,9 +102,8 @@ def test_winner_is_within_noise_of_the_best(overlay, factors, scale, seed):
 
 
 def test_time_goes_to_the_close_candidates(overlay):
-    _, (best, close, loser) = race_of(overlay("tuning.race"), [0.1, 0.1003, 0.2], random.Random(0))
-    assert min(best, close) >= 20
-    assert loser == 5
+    _, (close, best, behind, loser) = race_of(overlay("tuning.race"), [0.1005, 0.1, 0.104, 0.2], random.Random(0))
+    assert min(close, best) > behind > loser == 5
 
 
 def test_no_candidate_gets_much_more_than_upstreams_time(overlay):

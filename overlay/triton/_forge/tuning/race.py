@@ -17,7 +17,7 @@ LAUNCH_NAME = "Autotuner._bench.<locals>.kernel_call"
 FIRST_RUNS, MOST_RUNS_AT_ONCE = 5, 64
 CLEAR_LOSS = 1.15
 CONTENDER_MS = 5.0
-PRECISION, TIMER_RESOLUTION_MS = 0.005, 0.0001
+PRECISION, TIMER_RESOLUTION_MS = 0.01, 0.0001
 # The cache is cleared for this long before each run, so that Python has queued the launch by the time that the GPU
 # reaches the first event. On a large GPU, once is too short, and the run's time would include Python's.
 COVER_MS, MOST_FLUSHES = 0.2, 4
@@ -39,7 +39,7 @@ def is_decided(samples: Sequence[float], best: float, overhead: float) -> bool:
         return False
     low, high = ordered[count // 2 - reach], ordered[count // 2 + reach]
     precise = (high - low) / 2 <= max(low * PRECISION, TIMER_RESOLUTION_MS)
-    return low > best * (1 + 2 * PRECISION) or (precise and spent >= CONTENDER_MS)
+    return low > best or (precise and spent >= CONTENDER_MS)
 
 
 class Stopwatch:
@@ -87,7 +87,7 @@ class Race:
             watch.run(launch, int(WARMUP_MS / (watch.run(launch, 1, flushes)[0] + overhead)), flushes)
         samples = watch.run(launch, FIRST_RUNS, flushes)
         while not is_decided(samples, self.best, overhead):
-            samples += watch.run(launch, min(len(samples), MOST_RUNS_AT_ONCE), flushes)
+            samples += watch.run(launch, min(max(FIRST_RUNS, len(samples) // 4), MOST_RUNS_AT_ONCE), flushes)
         self._last_run = time.monotonic()
         self.medians.append(statistics.median(samples))
         self.best = min(self.medians)
