@@ -88,7 +88,7 @@ def run(options: argparse.Namespace) -> None:
     report.with_section(files.read_text(path, PAGE_LIMIT), section, "")  # fails now rather than after measuring
     runs = f"Launch overhead is the least of {options.rounds} runs, and the other launch figures are medians."
     if is_first_step:
-        runs = f"The small tune is a median of {first_step.SMALL_ROUNDS} runs, and every other figure is from one."
+        runs = f"The small tunes are medians of {first_step.SMALL_ROUNDS} runs, and every other figure is from one."
     if options.kit:
         rows, note = on_gpu.measure_kit(options.kit, options.layers, options.stub)
     elif options.first_step:

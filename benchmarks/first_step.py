@@ -22,6 +22,7 @@ from triton_forge.steps import programs
 from triton_forge.steps.errors import ForgeError
 
 TITLES = {"fla": "fla's gated delta rule", "liger": "Liger's mixture of experts", "gla": "fla's gated linear attention"}
+SMALL_TITLES = {"small": "Tune of two one-line kernels", "untimed": "The same, with a timer that does nothing"}
 FEW_CORES = 2
 SMALL_ROUNDS = 5
 SAMPLE_SECONDS = 0.25
@@ -51,12 +52,14 @@ def measure(ours: Contender, upstream: Contender, layers: Sequence[str], on_stub
         def trial(contender: Contender, layer: str, cache: str, later: bool = False) -> Trial:
             return Trial(contender, layer, work / f"{cache}-{layer}", cores, on_stub, later)
 
-        first = {layer: _run(trial(ours, layer, "ours")) for layer in layers}
+        # A shared host's speed drifts in the minutes that upstream takes, so ours runs before it and after it.
+        before = {layer: _run(trial(ours, layer, "ours")) for layer in layers}
         # Upstream takes minutes and uses one core, so the slow trials share the machine where it has room.
         slow = [trial(upstream, layer, "upstream") for layer in layers]
         slow += [trial(ours, layers[0], "few")] if len(cores) > FEW_CORES else []
         together = len(distinct) >= FEW_CORES * len(slow)
         pinned = _on_few_cores(slow, distinct if together else cores, together)
+        after = {layer: _run(trial(ours, layer, "again")) for layer in layers}
         rows, equal, compiled = [], 0, 0
         for layer, baseline in zip(layers, pinned, strict=False):
             theirs = _cubins(upstream, work / f"upstream-{layer}")
@@ -65,23 +68,30 @@ def measure(ours: Contender, upstream: Contender, layers: Sequence[str], on_stub
             shutil.move(work / f"upstream-{layer}", work / f"moved-{layer}")
             imported = _run(trial(ours, layer, "imported", later=True))
             moved = _run(trial(upstream, layer, "moved", later=True))
-            cases = {f"empty cache, {len(cores)} cores": (first[layer], baseline)}
+            cases = {f"empty cache, {len(cores)} cores": (_mean(before[layer], after[layer]), baseline)}
             if layer == layers[0] and len(cores) > FEW_CORES:
                 cases[f"empty cache, {FEW_CORES} cores"] = pinned[-1], baseline
             cases["cache from another path"] = imported, moved
             rows += _rows(TITLES[layer], {case: {ours.name: a, upstream.name: b} for case, (a, b) in cases.items()})
-        small = [
-            [_run(trial(each, "small", f"{each.name}-{number}"))["seconds"] * 1000 for each in (ours, upstream)]
-            for number in range(SMALL_ROUNDS)
-        ]
-    medians = map(statistics.median, zip(*small, strict=True))
-    rows.append(Row("Tune of two one-line kernels", "ms", dict(zip((ours.name, upstream.name), medians, strict=True))))
+        for layer, title in SMALL_TITLES.items():
+            small = [
+                [_run(trial(each, layer, f"{each.name}-{number}"))["seconds"] * 1000 for each in (ours, upstream)]
+                for number in range(SMALL_ROUNDS)
+            ]
+            medians = map(statistics.median, zip(*small, strict=True))
+            rows.append(Row(title, "ms", dict(zip((ours.name, upstream.name), medians, strict=True))))
     rows.append(Row("Launch of a tuned kernel", "µs", {ours.name: imported["launch"], upstream.name: moved["launch"]}))
     sharing = "ran at the same time, each" if together else "ran in turn,"
     method = f"The first steps on {FEW_CORES} cores, upstream's among them, {sharing} pinned to those cores."
+    pairs = "; ".join(f"{before[layer]['seconds']:.1f} and {after[layer]['seconds']:.1f} s" for layer in layers)
+    method += f" Ours on {len(cores)} cores is the mean of a run before those and one after them: {pairs}."
     if len(_site(ours)) == len(_site(upstream)):
         method += f" Of upstream's {compiled} distinct cubins, {equal} equal ours in every byte but the install path."
     return rows, method
+
+
+def _mean(first: Readings, second: Readings) -> Readings:
+    return {name: (first[name] + second[name]) / 2 for name in first}
 
 
 def _site(contender: Contender) -> bytes:

@@ -1,6 +1,6 @@
 """Seconds of a layer's first forward and backward step. With --later, also what steps and launches cost afterwards.
 
-The layer `small` is one tune of two one-line kernels. With --stub, all runs on the stub driver.
+The layers `small` and `untimed` are one tune of two one-line kernels. With --stub, all runs on the stub driver.
 """
 
 import sys
@@ -43,12 +43,13 @@ def tuned_launch_microseconds(launches: int = 1000, rounds: int = 20) -> float:
     return min(seconds) / launches * 1e6
 
 
-def two_small_candidates(device: str) -> Step:
-    """Where workers gain least. Nothing is timed, and another kernel has paid for what a process does only once."""
+def two_small_candidates(device: str, timed: bool) -> Step:
+    """Where workers gain least. Another kernel has paid for what a process does only once."""
     x = torch.ones(1024, device=device)
     scale[(1,)](x, x, 1024, BLOCK=32)
     configs = [triton.Config({"BLOCK": block}) for block in (512, 1024)]
-    kernel = triton.autotune(configs, key=[], do_bench=lambda launch, quantiles: launch() or [1.0] * 3)(scale)
+    timer = None if timed else lambda launch, quantiles: launch() or [1.0] * 3
+    kernel = triton.autotune(configs, key=[], do_bench=timer)(scale)
     return lambda: kernel[(1,)](x, x, 1024) and []
 
 
@@ -56,7 +57,8 @@ def main() -> None:
     if DEVICE == "cpu":
         stub_gpu.install()
     torch.manual_seed(0)
-    step = {**LAYERS, "small": two_small_candidates}[sys.argv[1]](DEVICE)
+    name = sys.argv[1]
+    step = LAYERS[name](DEVICE) if name in LAYERS else two_small_candidates(DEVICE, timed=name == "small")
     torch.cuda.synchronize()
     start = time.monotonic()
     results = step()
