@@ -85,7 +85,7 @@ def measure(ours: Contender, upstream: Contender, layers: Sequence[str], on_stub
     method = f"The first steps on {FEW_CORES} cores, upstream's among them, {sharing} pinned to those cores."
     pairs = "; ".join(f"{before[layer]['seconds']:.1f} and {after[layer]['seconds']:.1f} s" for layer in layers)
     method += f" Ours on {len(cores)} cores is the mean of a run before those and one after them: {pairs}."
-    if len(_site(ours)) == len(_site(upstream)):
+    if _stamp(ours) == _stamp(upstream):
         method += f" Of upstream's {compiled} distinct cubins, {equal} equal ours in every byte but the install path."
     return rows, method
 
@@ -96,6 +96,11 @@ def _mean(first: Readings, second: Readings) -> Readings:
 
 def _site(contender: Contender) -> bytes:
     return os.fsencode(contender.env["PYTHONPATH"].partition(os.pathsep)[0])
+
+
+def _stamp(contender: Contender) -> tuple[int, int]:
+    """What must agree for equal code to give equal cubins."""
+    return len(_site(contender)), int(os.stat(_site(contender) + b"/triton/language/standard.py").st_mtime)
 
 
 def _cubins(contender: Contender, cache: Path) -> set[bytes]:

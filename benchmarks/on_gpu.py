@@ -27,7 +27,9 @@ def measure_kit(kit: Path, layers: Sequence[str], on_stub: bool) -> tuple[list[R
     with tempfile.TemporaryDirectory() as directory:
         work = Path(directory)
         programs.run(["tar", "-xJf", kit, "-C", work], f"make it with `pixi run bench --pack {kit}`")
-        # A cubin names Triton's files, so two can be compared only if those paths are of one length.
+        # A cubin has the paths and dates of Triton's files, so two compare only with one length of path and one date.
+        for source in work.rglob("*.py"):
+            os.utime(source, (kit.stat().st_mtime,) * 2)
         sites = {OURS: (work / "ours").rename(work / "ours".ljust(len("upstream"), "_")), "upstream": work / "upstream"}
         return measure_first_step(sites, work / "libraries", layers, on_stub)
 
