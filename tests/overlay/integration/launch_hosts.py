@@ -204,3 +204,8 @@ def crowded_host(new_host, install, triton_line):
     """Our Triton with every optional package, beside other LLVMs and another allocator."""
     optional = [name for name, part in parts_of(triton_line).items() if part.extra]
     return new_host(install(triton_line, *optional, "libllvm19", "llvmlite", "libjemalloc"))
+
+
+@pytest.fixture
+def jemalloc(crowded_host):
+    return {"LD_PRELOAD": crowded_host.prefix / "lib/libjemalloc.so.2"}

@@ -27,11 +27,6 @@ def load_llvm(crowded_host):
     return f"ctypes.CDLL({str(library)!r}, ctypes.RTLD_GLOBAL).LLVMContextCreate()"
 
 
-@pytest.fixture
-def jemalloc(crowded_host):
-    return {"LD_PRELOAD": crowded_host.prefix / "lib/libjemalloc.so.2"}
-
-
 @every_line
 @pytest.mark.parametrize("order", ["--before", "--after"])
 def test_lives_with_another_llvm(crowded_host, official_host, load_llvm, order):

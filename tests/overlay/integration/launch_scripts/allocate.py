@@ -35,10 +35,10 @@ def new_block(generator, size):
     return block
 
 
-def churn(seed, shared, steps=3000):
+def churn(seed, shared):
     """Each block is filled to its usable end, so two that overlap spoil each other. Threads free each other's."""
     generator = random.Random(seed)
-    for _ in range(steps):
+    for _ in range(3000):
         size, block = generator.choice(SIZES), None
         if len(shared) > 300:
             block, content = shared.pop(generator.randrange(200))

@@ -103,7 +103,7 @@ def allocators(before=""):
     """Those that are loaded in each kind of process."""
     start_workers()
     exec(before)
-    Ptxas("[ $block = 64 ] && cp /proc/$PPID/maps /proc/$PPID/environ /tmp && cp /proc/$$/maps /tmp/ptxas")
+    Ptxas("[ $block = 64 ] && cp /proc/$PPID/maps /tmp && cp /proc/$$/maps /tmp/ptxas")
     launch(tuner(do_bench=timer))
     maps = {"caller": "/proc/self/maps", "worker": "/tmp/maps", "ptxas": "/tmp/ptxas"}
     found = {name: re.findall(r"lib(?:heap|jemalloc)\S+", Path(path).read_text()) for name, path in maps.items()}
