@@ -20,6 +20,8 @@ LLVM_SYMBOLS = (
 # exports a stub of its own under that name.
 ALLOCATOR_SYMBOL = "malloc_usable_size"
 
+is_deeply_bound = False  # whether libtriton was loaded with RTLD_DEEPBIND
+
 
 def _address(library: ctypes.CDLL, symbol: str) -> int | None:
     return ctypes.cast(getattr(library, symbol, 0), ctypes.c_void_p).value
@@ -51,7 +53,9 @@ def _needs_deep_binding() -> bool:
 
 def load_libtriton() -> None:
     """Does nothing where an ordinary import will do."""
-    if not _needs_deep_binding():
+    global is_deeply_bound
+    is_deeply_bound = _needs_deep_binding()
+    if not is_deeply_bound:
         return
     flags = sys.getdlopenflags()
     sys.setdlopenflags(flags | os.RTLD_DEEPBIND)

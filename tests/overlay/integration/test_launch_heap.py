@@ -33,7 +33,11 @@ def test_workers_run_without_it(our_host):
     assert tune(our_host, "allocators", mounts=["--tmpfs", (our_host.triton / LIBRARY).parent])["worker"] == []
 
 
-def test_workers_run_beside_an_allocator_that_the_user_preloads(crowded_host):
-    seen = tune(crowded_host, "allocators", env={"LD_PRELOAD": crowded_host.prefix / "lib/libjemalloc.so.2"})
+def test_workers_still_run_where_libtriton_is_deeply_bound(our_host):
+    assert tune(our_host, "places", env={"TRITON_DEEPBIND": 1}) == ["worker"]
+
+
+def test_workers_run_beside_an_allocator_that_the_user_preloads(crowded_host, jemalloc):
+    seen = tune(crowded_host, "allocators", env=jemalloc)
     theirs = ["libjemalloc.so.2"]
     assert seen == {"caller": theirs, "worker": ["libheap.so", *theirs], "ptxas": theirs}
